@@ -1,0 +1,29 @@
+#include "core/finding.h"
+
+namespace cuward {
+
+std::vector<Stack*> Finding::stacks() {
+  std::vector<Stack*> all{&allocated_at, &freed_at, &found_in};
+  for (Launch& launch : launches) all.push_back(&launch.stack);
+  for (Site& site : live) all.push_back(&site.stack);
+  return all;
+}
+
+// Processes peak at different times, so the peaks are those of the largest.
+void Summary::add(const Summary& other) {
+  for (const auto count :
+       {&Summary::allocations, &Summary::unguarded, &Summary::checked, &Summary::unverified,
+        &Summary::huge_allocations, &Summary::refused, &Summary::findings, &Summary::device_faults,
+        &Summary::suppressed, &Summary::repeats}) {
+    this->*count += other.*count;
+  }
+  peak_bytes = std::max(peak_bytes, other.peak_bytes);
+  peak_reserved_bytes = std::max(peak_reserved_bytes, other.peak_reserved_bytes);
+  for (const std::string& name : other.unhooked) {
+    if (std::find(unhooked.begin(), unhooked.end(), name) == unhooked.end()) {
+      unhooked.push_back(name);
+    }
+  }
+}
+
+}  // namespace cuward

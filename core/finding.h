@@ -1,0 +1,138 @@
+// Findings and summaries as plain data, apart from their printing. Anything may be missing.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "core/incident.h"
+
+namespace cuward {
+
+inline constexpr std::array<std::string_view, 7> kKindNames{
+    "overflow",     "underflow", "write-after-free", "double-free",
+    "invalid-free", "bad-copy",  "device-fault"};
+inline constexpr std::array<std::string_view, 9> kFoundAtNames{
+    "free", "batch", "sync", "launch", "copy", "reset", "exit", "crash", "request"};
+
+inline std::string name_of(Kind kind) { return std::string(kKindNames[static_cast<int>(kind)]); }
+inline std::string name_of(FoundAt at) { return std::string(kFoundAtNames[static_cast<int>(at)]); }
+
+struct Frame {
+  static constexpr std::string_view kPython = "<python>";
+
+  std::string module{};  // a path, or kPython
+  std::string build_id{};
+  std::uint64_t offset = 0;  // of the call, as the module's file numbers its code
+  std::string function{};
+  std::string file{};
+  int line = 0;
+};
+using Stack = std::vector<Frame>;
+
+struct Origin {
+  std::int64_t pid = 0;
+  std::string host;
+  std::optional<std::int64_t> rank;
+  std::string job;
+};
+
+struct BlockInfo {
+  BlockId id{};
+  DeviceAddress address{};
+  Bytes size = 0;
+  Bytes front_guard = 0;
+  Bytes rear_guard = 0;
+  bool freed = false;
+};
+
+struct Launch {
+  std::optional<std::string> kernel;  // absent for a graph
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  std::string stream;
+  Stack stack;
+
+  std::string name() const { return kernel.value_or("a CUDA graph"); }
+};
+
+// The blocks that one place in the program holds.
+struct Site {
+  std::uint64_t blocks = 0;
+  Bytes bytes = 0;
+  Stack stack;
+};
+
+struct Finding {
+  Kind kind{};
+  FoundAt found_at{};
+  Origin origin;
+  std::uint64_t number = 0;  // counts a process's findings from 1
+  std::optional<int> device;
+  std::optional<BlockInfo> block;
+  std::optional<BlockInfo> neighbour;
+  std::optional<Damage> damage;
+  std::optional<Range> access;
+  std::string call;  // the driver function that was misused, or that met the fault
+
+  std::optional<std::string> kernel;
+  std::vector<Launch> launches;  // the suspects; for a device fault, the last ones
+  bool other_writers = false;    // the suspects are not all listed
+  bool launches_watched = false;
+
+  Stack allocated_at;
+  Stack freed_at;
+  Stack found_in;
+
+  // Of a device fault.
+  std::string error;
+  std::string last_clean_check;
+  std::vector<Site> live;
+  std::vector<BlockInfo> recently_freed;
+
+  std::vector<Stack*> stacks();
+};
+
+// A finding that was reported once, and then only counted.
+struct Repeated {
+  std::uint64_t number = 0;
+  std::uint64_t times = 0;  // with the first
+};
+
+struct Summary {
+  Origin origin;
+  std::uint64_t allocations = 0;  // the sum of the next three
+  std::uint64_t unguarded = 0;
+  std::uint64_t checked = 0;
+  std::uint64_t unverified = 0;
+  std::uint64_t huge_allocations = 0;  // of 2 MiB and more
+  std::uint64_t refused = 0;
+  std::uint64_t findings = 0;
+  std::uint64_t device_faults = 0;  // among the findings
+  std::uint64_t suppressed = 0;
+  std::uint64_t repeats = 0;
+  Bytes peak_bytes = 0;
+  Bytes peak_reserved_bytes = 0;
+  bool copy_path = false;  // the device kernel could not be loaded
+  std::vector<Repeated> repeated;
+  std::vector<std::string> unhooked;  // entry points with an unknown ABI
+  std::vector<Site> live;             // with CUWARD_LEAKS
+
+  void add(const Summary& other);
+};
+
+struct Refusal {
+  enum class By { limit, card, request };
+
+  By by{};
+  int device = 0;
+  Bytes asked = 0;
+  Bytes in_use = 0;
+  Bytes reserved = 0;
+  Bytes largest_free = 0;
+  std::optional<Bytes> limit;
+  std::optional<Bytes> group_use;
+  std::vector<Site> sites;
+};
+
+}  // namespace cuward

@@ -1,0 +1,50 @@
+// What a heap knows about a bug, before stacks and kernels are looked up.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/block.h"
+
+namespace cuward {
+
+enum class Kind {
+  overflow,
+  underflow,
+  write_after_free,
+  double_free,
+  invalid_free,
+  bad_copy,
+  device_fault
+};
+
+enum class FoundAt { free, batch, sync, launch, copy, reset, exit, crash, request };
+
+struct Damage {
+  static constexpr std::size_t kSampleSize = 32;
+
+  std::int64_t first_offset = 0;  // from the pointer that the program got
+  std::int64_t last_offset = 0;
+  Bytes count = 0;
+  bool reaches_edge = false;          // so it may go on beyond the guard
+  std::vector<unsigned char> sample;  // the bytes from first_offset on
+};
+
+struct Incident {
+  Kind kind{};
+  FoundAt found_at{};
+  std::optional<Block> block{};
+  std::optional<Block> neighbour{};
+  std::optional<Damage> damage{};
+  std::optional<Range> access{};  // of a bad free or copy
+};
+
+class IncidentSink {
+ public:
+  virtual void report(const Incident& incident) = 0;
+
+ protected:
+  ~IncidentSink() = default;
+};
+
+}  // namespace cuward

@@ -1,0 +1,333 @@
+#include "core/json.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "core/words.h"
+
+namespace cuward {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct BadField {
+  std::string reason;
+};
+
+// A record's fields are listed once, in fields(), which a Writer or a Reader then walks.
+template <class T>
+struct Hex {
+  T& value;
+};
+template <class T>
+Hex(T&) -> Hex<T>;
+
+template <class T>
+constexpr bool kIsOptional = false;
+template <class T>
+constexpr bool kIsOptional<std::optional<T>> = true;
+template <class T>
+constexpr bool kIsVector = false;
+template <class T>
+constexpr bool kIsVector<std::vector<T>> = true;
+template <class T>
+concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, std::string> ||
+    std::is_same_v<T, std::array<unsigned, 3>>;
+
+void fields(auto& f, Frame& v) {
+  f("module", v.module);
+  f("build_id", v.build_id);
+  f("offset", Hex{v.offset});
+  f("function", v.function);
+  f("file", v.file);
+  f("line", v.line);
+}
+
+void fields(auto& f, Origin& v) {
+  f("pid", v.pid);
+  f("host", v.host);
+  f("rank", v.rank);
+  f("job", v.job);
+}
+
+void fields(auto& f, BlockInfo& v) {
+  f("id", v.id);
+  f("address", Hex{v.address});
+  f("size", v.size);
+  f("front_guard", v.front_guard);
+  f("rear_guard", v.rear_guard);
+  f("freed", v.freed);
+}
+
+void fields(auto& f, Range& v) {
+  f("address", Hex{v.begin});
+  f("size", v.size);
+}
+
+void fields(auto& f, Damage& v) {
+  f("first_offset", v.first_offset);
+  f("last_offset", v.last_offset);
+  f("damaged_bytes", v.count);
+  f("reaches_edge", v.reaches_edge);
+  f("sample", v.sample);
+}
+
+void fields(auto& f, Launch& v) {
+  f("kernel", v.kernel);
+  f("grid", v.grid);
+  f("block", v.block);
+  f("stream", v.stream);
+  f("stack", v.stack);
+}
+
+void fields(auto& f, Site& v) {
+  f("blocks", v.blocks);
+  f("bytes", v.bytes);
+  f("stack", v.stack);
+}
+
+struct Stacks {
+  Finding& finding;
+};
+
+void fields(auto& f, Stacks& v) {
+  f("alloc", v.finding.allocated_at);
+  f("free", v.finding.freed_at);
+  f("found", v.finding.found_in);
+}
+
+void fields(auto& f, Finding& v) {
+  fields(f, v.origin);
+  f("number", v.number);
+  f("device", v.device);
+  f("block", v.block);
+  if (v.damage) fields(f, *v.damage);
+  f("neighbour", v.neighbour);
+  f("access", v.access);
+  f("call", v.call);
+  f("kernel", v.kernel);
+  f("launches", v.launches);
+  f("launches_watched", v.launches_watched);
+  f("other_writers", v.other_writers);
+  if (v.kind == Kind::device_fault) {
+    f("error", v.error);
+    f("last_clean_check", v.last_clean_check);
+    f("live", v.live);
+    f("recently_freed", v.recently_freed);
+  }
+  Stacks stacks{v};
+  f("stacks", stacks);
+}
+
+void fields(auto& f, Summary& v) {
+  fields(f, v.origin);
+  f("allocations", v.allocations);
+  f("unguarded", v.unguarded);
+  f("checked", v.checked);
+  f("unverified", v.unverified);
+  f("huge_allocations", v.huge_allocations);
+  f("refused", v.refused);
+  f("findings", v.findings);
+  f("device_faults", v.device_faults);
+  f("suppressed", v.suppressed);
+  f("repeats", v.repeats);
+  f("peak_bytes", v.peak_bytes);
+  f("peak_reserved_bytes", v.peak_reserved_bytes);
+  f("copy_path", v.copy_path);
+  f("repeated", v.repeated);
+  f("unhooked", v.unhooked);
+  f("live", v.live);
+}
+
+void fields(auto& f, Repeated& v) {
+  f("number", v.number);
+  f("times", v.times);
+}
+
+struct Writer {
+  Json object = Json::object();
+
+  template <class T>
+  static Json encode(T& value) {
+    if constexpr (Plain<T>) {
+      return value;
+    } else if constexpr (kIsOptional<T>) {
+      return value ? encode(*value) : Json();
+    } else if constexpr (kIsVector<T>) {
+      Json array = Json::array();
+      for (auto& item : value) array.push_back(encode(item));
+      return array;
+    } else {
+      Writer inner;
+      fields(inner, value);
+      return std::move(inner.object);
+    }
+  }
+
+  void operator()(const char* name, auto& value) { object[name] = encode(value); }
+  template <class T>
+  void operator()(const char* name, Hex<T> field) {
+    object[name] = hex(static_cast<std::uint64_t>(field.value));
+  }
+};
+
+// A missing field keeps its default, and an unknown one is passed over.
+struct Reader {
+  const Json& object;
+
+  template <class T>
+  static bool decode(const Json& json, T& value) {
+    if constexpr (Plain<T>) {
+      const bool is_count = std::is_enum_v<T> || (std::is_unsigned_v<T> && sizeof(T) > 1);
+      if (json.is_number_float() || (is_count && !json.is_number_unsigned())) return false;
+      value = json.get<T>();
+    } else if constexpr (kIsOptional<T>) {
+      return decode(json, value.emplace());
+    } else if constexpr (kIsVector<T>) {
+      if (!json.is_array()) return false;
+      for (const Json& item : json) {
+        if (!decode(item, value.emplace_back())) return false;
+      }
+    } else {
+      if (!json.is_object()) return false;
+      Reader inner{json};
+      fields(inner, value);
+    }
+    return true;
+  }
+
+  void operator()(const char* name, auto& value) const {
+    const auto found = object.find(name);
+    if (found == object.end() || found->is_null()) return;
+    try {
+      if (decode(*found, value)) return;
+    } catch (const Json::exception&) {
+      throw BadField{std::string("field '") + name + "' has the wrong type"};
+    }
+    throw BadField{std::string("field '") + name + "' has the wrong type"};
+  }
+
+  template <class T>
+  void operator()(const char* name, Hex<T> field) const {
+    std::string text = "0x0";
+    (*this)(name, text);
+    std::uint64_t value = 0;
+    const char* end = text.data() + text.size();
+    if (!text.starts_with("0x") || std::from_chars(text.data() + 2, end, value, 16).ptr != end) {
+      throw BadField{std::string("field '") + name + "' is not a hexadecimal number"};
+    }
+    field.value = static_cast<T>(value);
+  }
+};
+
+// Names and paths need not be UTF-8, but JSON must be.
+std::string as_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Writer record_of_kind(const std::string& kind) { return {{{"schema", kSchema}, {"kind", kind}}}; }
+
+Json parse_within_limits(std::string_view text) {
+  const auto check_depth = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kDeepestRecord) {
+      throw BadField{"nested more than " + std::to_string(kDeepestRecord) + " levels deep"};
+    }
+    return true;
+  };
+  return Json::parse(text, check_depth);
+}
+
+template <class T>
+T read_all(const Reader& reader, T value) {
+  fields(reader, value);
+  return value;
+}
+
+Record read_record(const Json& json) {
+  if (!json.is_object()) return RecordError{"not a JSON object"};
+  const Reader reader{json};
+  int schema = 0;
+  std::string kind;
+  std::string found_at;
+  reader("schema", schema);
+  reader("kind", kind);
+  reader("found_at", found_at);
+  if (schema == 0 || kind.empty()) return RecordError{"not a cuward record: no schema or kind"};
+  if (schema != kSchema) return RecordError{"schema " + std::to_string(schema) + " is not known"};
+  if (kind == "summary") return read_all(reader, Summary{});
+  if (kind == "start") return Start{read_all(reader, Origin{})};
+
+  const auto kind_index = index_of(kind, kKindNames);
+  if (!kind_index) return UnknownRecord{};
+  const auto at_index = index_of(found_at, kFoundAtNames);
+  if (!at_index) return RecordError{"field 'found_at' is missing or not known"};
+  Finding finding;
+  finding.kind = static_cast<Kind>(*kind_index);
+  finding.found_at = static_cast<FoundAt>(*at_index);
+  if (json.contains("first_offset")) finding.damage.emplace();
+  return read_all(reader, std::move(finding));
+}
+
+}  // namespace
+
+std::string json_line(const Finding& finding) {
+  Writer writer = record_of_kind(name_of(finding.kind));
+  writer.object["found_at"] = name_of(finding.found_at);
+  Finding copy = finding;
+  fields(writer, copy);
+  std::vector<std::string> candidates;
+  for (const Launch& launch : finding.launches) {
+    const bool is_new = std::count(candidates.begin(), candidates.end(), launch.name()) == 0;
+    if (!finding.kernel && is_new) candidates.push_back(launch.name());
+  }
+  writer("candidates", candidates);
+  return as_line(writer.object);
+}
+
+std::string json_line(const Summary& summary) {
+  Writer writer = record_of_kind("summary");
+  Summary copy = summary;
+  fields(writer, copy);
+  return as_line(writer.object);
+}
+
+std::string json_line(const Start& start) {
+  Writer writer = record_of_kind("start");
+  Origin copy = start.origin;
+  fields(writer, copy);
+  return as_line(writer.object);
+}
+
+std::string json_line(const std::vector<Stack>& stacks) {
+  std::vector<Stack> copy = stacks;
+  return as_line(Writer::encode(copy));
+}
+
+Record parse_record(std::string_view line) {
+  if (line.size() > kLongestRecord) {
+    return RecordError{"longer than " + size_text(kLongestRecord)};
+  }
+  try {
+    return read_record(parse_within_limits(line));
+  } catch (const Json::parse_error& error) {
+    return RecordError{"not valid JSON, at column " + std::to_string(error.byte),
+                       line.starts_with('{') && error.byte > line.size()};
+  } catch (const Json::exception&) {
+    return RecordError{"holds a number that is too large"};
+  } catch (const BadField& bad) {
+    return RecordError{bad.reason};
+  }
+}
+
+std::optional<std::vector<Stack>> parse_stacks(std::string_view text) {
+  std::vector<Stack> stacks;
+  try {
+    return Reader::decode(parse_within_limits(text), stacks) ? std::optional(stacks) : std::nullopt;
+  } catch (const BadField&) {
+    return std::nullopt;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace cuward

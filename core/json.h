@@ -1,0 +1,36 @@
+// The JSON form of records. docs/reports.md gives the format: fields may be added, never changed.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "core/finding.h"
+
+namespace cuward {
+
+inline constexpr int kSchema = 1;
+inline constexpr std::size_t kLongestRecord = 4 * MiB;
+inline constexpr int kDeepestRecord = 16;
+
+// Written when a process first allocates, so that one that dies without a summary is noticed.
+struct Start {
+  Origin origin;
+};
+// A kind that a later release has added.
+struct UnknownRecord {};
+struct RecordError {
+  std::string reason;
+  bool is_cut_off = false;  // sound as far as it goes
+};
+using Record = std::variant<Finding, Summary, Start, UnknownRecord, RecordError>;
+
+// Each is one line, with its newline.
+std::string json_line(const Finding& finding);
+std::string json_line(const Summary& summary);
+std::string json_line(const Start& start);
+std::string json_line(const std::vector<Stack>& stacks);
+
+Record parse_record(std::string_view line);
+std::optional<std::vector<Stack>> parse_stacks(std::string_view text);
+
+}  // namespace cuward

@@ -1,0 +1,81 @@
+// What a process has taken from one device, against its limit.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+
+#include "core/types.h"
+
+namespace cuward {
+
+// A level that remembers its peak.
+class Gauge {
+ public:
+  void add(Bytes n) { note(level_.fetch_add(n, std::memory_order_relaxed) + n); }
+  void subtract(Bytes n) { level_.fetch_sub(n, std::memory_order_relaxed); }
+  Bytes level() const { return level_.load(std::memory_order_relaxed); }
+  Bytes peak() const { return peak_.load(std::memory_order_relaxed); }
+
+ private:
+  void note(Bytes level) {
+    Bytes seen = peak();
+    while (level > seen && !peak_.compare_exchange_weak(seen, level, std::memory_order_relaxed)) {
+    }
+  }
+
+  std::atomic<Bytes> level_{0};
+  std::atomic<Bytes> peak_{0};
+};
+
+// This process's entry in a limit that it shares with others.
+class SharedAccount {
+ public:
+  // Adds `size`, unless the group would then hold more than `limit`.
+  virtual bool charge(Bytes size, Bytes limit) = 0;
+  virtual void credit(Bytes size) = 0;
+  virtual Bytes total() = 0;
+
+ protected:
+  ~SharedAccount() = default;
+};
+
+class Ledger {
+ public:
+  static constexpr Bytes kUnlimited = ~Bytes{0};
+
+  explicit Ledger(std::optional<Bytes> limit, SharedAccount* group = nullptr)
+      : limit_(limit), group_(group) {}
+
+  // Made before the driver is asked, so that threads cannot pass the limit together.
+  bool charge(Bytes size) { return charge_within(size, limit_.value_or(kUnlimited)); }
+  // For memory that the driver has already taken.
+  void charge_anyway(Bytes size) { charge_within(size, kUnlimited); }
+
+  void credit(Bytes size) {
+    if (group_ != nullptr) group_->credit(size);
+    charged_ -= size;
+  }
+
+  std::optional<Bytes> limit() const { return limit_; }
+  // With what the other members of a group hold.
+  Bytes used() const { return group_ != nullptr ? group_->total() : charged_.load(); }
+  Bytes left() const { return limit_ ? saturating_minus(*limit_, used()) : kUnlimited; }
+
+ private:
+  bool charge_within(Bytes size, Bytes limit) {
+    Bytes before = charged_;
+    do {
+      if (size > saturating_minus(limit, before)) return false;
+    } while (!charged_.compare_exchange_weak(before, before + size));
+    if (group_ == nullptr || group_->charge(size, limit)) return true;
+    charged_ -= size;
+    return false;
+  }
+
+  const std::optional<Bytes> limit_;
+  SharedAccount* const group_;
+  std::atomic<Bytes> charged_{0};
+};
+
+}  // namespace cuward

@@ -1,0 +1,22 @@
+core_library = static_library(
+  'core',
+  'arena.cpp',
+  'block_map.cpp',
+  'finding.cpp',
+  'heap.cpp',
+  'heap_checks.cpp',
+  'inspector.cpp',
+  'json.cpp',
+  'launch_log.cpp',
+  'origin.cpp',
+  'pool.cpp',
+  'settings.cpp',
+  'suppressions.cpp',
+  'text.cpp',
+  'words.cpp',
+  include_directories: root,
+  dependencies: json,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+core = declare_dependency(link_with: core_library, include_directories: root, dependencies: threads)

@@ -1,0 +1,85 @@
+#include "core/suppressions.h"
+
+#include <fnmatch.h>
+
+#include "core/words.h"
+
+namespace cuward {
+namespace {
+
+std::string_view take_word(std::string_view& line) {
+  const std::string_view word = line.substr(0, line.find_first_of(" \t:"));
+  line = trimmed(line.substr(word.size()));
+  if (line.starts_with(':')) line = trimmed(line.substr(1));
+  return word;
+}
+
+}  // namespace
+
+std::optional<std::string> Suppressions::read(std::string_view text) {
+  if (text.size() > kLargestFile) return "larger than " + size_text(kLargestFile);
+  if (text.find('\0') != std::string_view::npos) return "not UTF-8 text: it holds NUL bytes";
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+    if (const auto error = read_line(line)) return "line " + std::to_string(number) + ": " + *error;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Suppressions::read_line(std::string_view line) {
+  constexpr std::array<std::string_view, 3> kFields{"function", "module", "kernel"};
+  if (line.size() > kLongestLine) return "longer than " + counted(kLongestLine, "byte");
+  line = trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+  if (line.empty() || line.starts_with('#')) return std::nullopt;
+
+  const std::string_view kind_word = take_word(line);
+  const auto kind = index_of(kind_word, kKindNames);
+  if (!kind && kind_word != "*") {
+    return "'" + printable(kind_word) + "' is not a kind of finding, such as overflow, or *";
+  }
+  const auto field = index_of(take_word(line), kFields);
+  if (!field || line.empty()) {
+    return "expected function, module or kernel and a pattern, as in: overflow kernel saxpy*";
+  }
+  Rule rule{kind ? std::optional(static_cast<Kind>(*kind)) : std::nullopt,
+            static_cast<Field>(*field), ""};
+  // C++ names are full of brackets, which are therefore plain text.
+  for (const char c : line) rule.pattern += c == '[' ? "[[]" : std::string(1, c);
+  rules_.push_back(rule);
+  return std::nullopt;
+}
+
+// A function also matches without its parameters, and a module without its folder.
+bool Suppressions::Rule::matches(const std::string& name) const {
+  const std::string brief =
+      field == Field::module ? name.substr(name.rfind('/') + 1) : name.substr(0, name.find('('));
+  return !name.empty() && (fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 ||
+                           fnmatch(pattern.c_str(), brief.c_str(), FNM_NOESCAPE) == 0);
+}
+
+bool Suppressions::Rule::matches(const Stack& stack) const {
+  return std::any_of(stack.begin(), stack.end(), [&](const Frame& frame) {
+    if (field == Field::function) return matches(frame.function);
+    return matches(frame.module == Frame::kPython ? frame.file : frame.module);
+  });
+}
+
+// A candidate is not enough: the finding could be another kernel's.
+bool Suppressions::Rule::matches(const Finding& finding) const {
+  if (kind && kind != finding.kind) return false;
+  if (field == Field::kernel) return finding.kernel && matches(*finding.kernel);
+  // A sweep's stack says nothing about the bug, but a bad call's does.
+  return matches(finding.allocated_at) || matches(finding.freed_at) ||
+         (!finding.damage && matches(finding.found_in)) ||
+         (finding.kernel && !finding.launches.empty() && matches(finding.launches[0].stack));
+}
+
+bool Suppressions::matches(const Finding& finding) const {
+  return std::any_of(rules_.begin(), rules_.end(),
+                     [&](const Rule& rule) { return rule.matches(finding); });
+}
+
+}  // namespace cuward

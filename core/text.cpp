@@ -1,0 +1,325 @@
+#include "core/text.h"
+
+#include <cstdio>
+#include <cstring>
+
+#include "core/words.h"
+
+namespace cuward {
+namespace {
+
+using Facts = std::vector<std::pair<std::string, std::string>>;
+constexpr std::size_t kLaunchesShown = 8;
+
+std::string a_block(const Finding& finding, const std::string& adjective = "") {
+  if (!finding.block) return "a block";
+  const std::string size = grouped(finding.block->size);
+  const std::string first = size.substr(0, size.find(','));
+  const bool vowel = adjective.empty() && (first[0] == '8' || first == "11" || first == "18");
+  return (vowel ? "an " : "a ") + adjective + size + "-byte block";
+}
+
+std::string block_text(const BlockInfo& block) {
+  return "block #" + std::to_string(raw(block.id)) + " at " + hex(raw(block.address));
+}
+
+std::string damage_headline(const Finding& finding) {
+  if (!finding.damage || !finding.block)
+    return "bytes overwritten in or beside " + a_block(finding);
+  const Damage& damage = *finding.damage;
+  const std::string bytes = counted(damage.count, "byte") + " overwritten";
+  if (finding.kind == Kind::write_after_free) return bytes + " in " + a_block(finding, "freed ");
+  const bool over = finding.kind == Kind::overflow;
+  const Bytes gap = over ? static_cast<Bytes>(damage.first_offset) - finding.block->size
+                         : ~static_cast<Bytes>(damage.last_offset);
+  return bytes + (gap == 0 ? " just" : ", " + counted(gap, "byte")) +
+         (over ? " past the end of " : " before the start of ") + a_block(finding);
+}
+
+std::string access_headline(const Finding& finding) {
+  const Range access = finding.access.value_or(Range{});
+  const bool copy = finding.kind == Kind::bad_copy;
+  const std::string what = copy ? "a copy or memset of " + counted(access.size, "byte")
+                                : "a free of " + hex(raw(access.begin));
+  if (!finding.block) return what + " that is in cuward's pool, but in no block";
+  const auto offset = static_cast<std::int64_t>(access.begin - finding.block->address);
+  const std::string where = " at offset " + std::to_string(offset);
+  if (finding.block->freed) return what + where + " of " + a_block(finding, "freed ");
+  return what + where + (copy ? " leaves " : " of ") + a_block(finding);
+}
+
+template <class Real, class Integer>
+std::string reading(const std::vector<unsigned char>& bytes, const char* real_name,
+                    const char* integer_name) {
+  Real real{};
+  Integer integer{};
+  std::memcpy(&real, bytes.data(), sizeof real);
+  std::memcpy(&integer, bytes.data(), sizeof integer);
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), "%.7g", static_cast<double>(real));
+  const bool whole = std::strspn(digits.data(), "-0123456789") == std::strlen(digits.data());
+  return std::string(real_name) + " " + digits.data() + (whole ? ".0, " : ", ") + integer_name +
+         " " + std::to_string(integer);
+}
+
+std::string damage_text(const Damage& damage) {
+  std::string text = damage.first_offset == damage.last_offset
+                         ? "offset " + std::to_string(damage.first_offset)
+                         : "offsets " + std::to_string(damage.first_offset) + " to " +
+                               std::to_string(damage.last_offset);
+  const auto& bytes = damage.sample;
+  if (bytes.size() == 8 && damage.first_offset % 8 == 0) {
+    return text + "; reads as " + reading<double, std::int64_t>(bytes, "double", "int64") +
+           "; or starts with " + reading<float, std::int32_t>(bytes, "float", "int");
+  }
+  if (bytes.size() >= 4 && damage.first_offset % 4 == 0) {
+    return text + (bytes.size() == 4 ? "; reads as " : "; starts with ") +
+           reading<float, std::int32_t>(bytes, "float", "int");
+  }
+  return bytes.empty() ? text : text + "; bytes " + hex_bytes(bytes);
+}
+
+std::string dimensions(const std::array<unsigned, 3>& d) {
+  return "(" + std::to_string(d[0]) + "," + std::to_string(d[1]) + "," + std::to_string(d[2]) + ")";
+}
+
+std::string launch_shape(const Launch& launch) {
+  const std::string shape =
+      "grid " + dimensions(launch.grid) + ", block " + dimensions(launch.block) + ", ";
+  return (launch.kernel ? shape : "") + "stream " + launch.stream;
+}
+
+void add_launches(Facts& facts, const Finding& finding, const char* label) {
+  const auto& launches = finding.launches;
+  for (std::size_t i = 0; i < std::min(launches.size(), kLaunchesShown); ++i) {
+    const Launch& launch = launches[i];
+    const std::string from = launch.stack.empty() ? "" : ", from " + stack_location(launch.stack);
+    facts.emplace_back(i == 0 ? label : "", launch.name() + ": " + launch_shape(launch) + from);
+  }
+  if (launches.size() > kLaunchesShown) {
+    facts.emplace_back("", "and " + grouped(launches.size() - kLaunchesShown) + " more");
+  }
+}
+
+void add_writer(Facts& facts, const Finding& finding) {
+  if (finding.kernel) {
+    facts.emplace_back("written", "by kernel " + *finding.kernel);
+    if (!finding.launches.empty()) facts.emplace_back("", launch_shape(finding.launches[0]));
+  } else if (!finding.launches_watched) {
+    facts.emplace_back("written", "by an unknown kernel; CUWARD_CHECK=launch would name it");
+  } else if (finding.launches.empty()) {
+    facts.emplace_back("written", "by no launch that cuward saw since the last check");
+  } else {
+    facts.emplace_back("written", finding.other_writers
+                                      ? "by one of these, or by a launch or process not listed"
+                                      : "by one of these, which could all have run");
+    add_launches(facts, finding, "");
+    if (finding.found_at != FoundAt::launch) {
+      facts.emplace_back("", "CUWARD_CHECK=launch would tell them apart");
+    }
+  }
+}
+
+std::string found_text(const Finding& finding) {
+  const std::string call = finding.call.empty() ? "" : " (" + finding.call + ")";
+  switch (finding.found_at) {
+    case FoundAt::free:
+      if (finding.kind == Kind::write_after_free) return "when the block left the quarantine";
+      return "in the free" + call;
+    case FoundAt::batch: return "in a batch of freed blocks";
+    case FoundAt::sync: return "at a synchronisation" + call;
+    case FoundAt::launch:
+      return finding.kernel ? "after that launch; intact at the check before it" : "after a launch";
+    case FoundAt::copy: return "in the call" + call;
+    case FoundAt::reset: return "before its context was reset or destroyed";
+    case FoundAt::exit: return "at exit";
+    case FoundAt::crash: return "after the program crashed";
+    case FoundAt::request: return "by cuward_check()";
+  }
+  return {};
+}
+
+void add_fault(Facts& facts, const Finding& finding) {
+  facts.emplace_back("guards", "unverified: device memory cannot be read after this error");
+  facts.emplace_back("checked", finding.last_clean_check.empty()
+                                    ? "no sweep had run; CUWARD_CHECK=launch would narrow it down"
+                                    : "last clean sweep " + finding.last_clean_check);
+  add_launches(facts, finding, "launched");
+  const char* label = "freed";
+  for (const BlockInfo& block : finding.recently_freed) {
+    facts.emplace_back(label, block_text(block) + ", " + counted(block.size, "byte"));
+    label = "";
+  }
+}
+
+std::string sites_text(const std::vector<Site>& sites, const char* prefix) {
+  std::string text;
+  for (const Site& site : sites) {
+    text += std::string("  ") + prefix + size_text(site.bytes) + " in " +
+            counted(site.blocks, "block") + (site.stack.empty() ? "\n" : " allocated at\n") +
+            stack_text(site.stack);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string headline(const Finding& finding) {
+  switch (finding.kind) {
+    case Kind::double_free: return a_block(finding) + " was freed twice";
+    case Kind::invalid_free:
+    case Kind::bad_copy: return access_headline(finding);
+    case Kind::device_fault: return "the context has failed with " + printable(finding.error);
+    default: return damage_headline(finding);
+  }
+}
+
+std::string origin_text(const Origin& origin) {
+  std::string text = "pid " + std::to_string(origin.pid);
+  if (!origin.rank) return text;
+  return text + " (rank " + std::to_string(*origin.rank) + " on " + printable(origin.host) + ")";
+}
+
+std::string frame_location(const Frame& frame) {
+  if (!frame.file.empty()) return frame.file + ":" + std::to_string(frame.line);
+  return frame.module.empty() ? hex(frame.offset) : frame.module + "+" + hex(frame.offset);
+}
+
+const Frame* principal_frame(const Stack& stack) {
+  const auto rank = [](const Frame& frame) {
+    if (frame.file.empty()) return 2;
+    const bool is_library = frame.file.starts_with("/usr/") || frame.file.starts_with("<") ||
+                            frame.file.find("-packages/") != std::string::npos;
+    return is_library ? 1 : 0;
+  };
+  const auto best = std::min_element(stack.begin(), stack.end(),
+                                     [&](auto& a, auto& b) { return rank(a) < rank(b); });
+  return best == stack.end() ? nullptr : &*best;
+}
+
+std::string stack_location(const Stack& stack) {
+  const Frame* frame = principal_frame(stack);
+  return frame != nullptr ? frame_location(*frame) : "";
+}
+
+std::string stack_text(const Stack& stack) {
+  constexpr std::size_t kWidestColumn = 32;
+  std::size_t width = 2;
+  for (const Frame& frame : stack) {
+    if (frame.function.size() <= kWidestColumn) width = std::max(width, frame.function.size());
+  }
+  std::string text;
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    std::string name = stack[i].function.empty() ? "??" : stack[i].function;
+    name.resize(std::max(name.size(), width), ' ');
+    text += "    #" + std::to_string(i) + " " + printable(name + "  " + frame_location(stack[i]));
+    text += "\n";
+  }
+  return text;
+}
+
+Facts finding_facts(const Finding& finding) {
+  Facts facts;
+  if (finding.damage) {
+    facts.emplace_back("damaged", damage_text(*finding.damage));
+    if (finding.damage->reaches_edge) {
+      facts.emplace_back("", "it reaches the guard's far edge, and may go on beyond it");
+    }
+    if (finding.neighbour) {
+      facts.emplace_back("", "its neighbour may be hurt: " + block_text(*finding.neighbour) + ", " +
+                                 counted(finding.neighbour->size, "byte"));
+    }
+    add_writer(facts, finding);
+  }
+  facts.emplace_back("found", found_text(finding));
+  if (finding.kind == Kind::device_fault) add_fault(facts, finding);
+  return facts;
+}
+
+std::vector<std::pair<std::string, const Stack*>> finding_stacks(const Finding& finding) {
+  std::vector<std::pair<std::string, const Stack*>> stacks{{"allocated at", &finding.allocated_at},
+                                                           {"freed at", &finding.freed_at}};
+  const bool has_launch = finding.kernel && !finding.launches.empty();
+  if (has_launch) stacks.emplace_back("launched at", &finding.launches[0].stack);
+  const bool is_that_launch = finding.found_at == FoundAt::launch && has_launch;
+  const bool is_that_free =
+      finding.found_at == FoundAt::free && finding.damage && finding.kind != Kind::write_after_free;
+  if (!is_that_launch && !is_that_free) stacks.emplace_back("found at", &finding.found_in);
+  std::erase_if(stacks, [](const auto& titled) { return titled.second->empty(); });
+  return stacks;
+}
+
+std::string finding_place(const Finding& finding) {
+  return (finding.block ? block_text(*finding.block) + ", " : "") +
+         (finding.device ? "device " + std::to_string(*finding.device) + ", " : "") +
+         origin_text(finding.origin);
+}
+
+std::string finding_text(const Finding& finding) {
+  std::string text = "cuward: " + name_of(finding.kind) + ": " + headline(finding) + "\n  " +
+                     finding_place(finding) + "\n";
+  for (auto [label, fact] : finding_facts(finding)) {
+    label.resize(10, ' ');
+    text += "  " + label + printable(fact) + "\n";
+  }
+  if (finding.block && finding.allocated_at.empty()) text += "  no allocation stack was recorded\n";
+  for (const auto& [title, stack] : finding_stacks(finding)) {
+    text += "  " + title + "\n" + stack_text(*stack);
+  }
+  return text + sites_text(finding.live, "live: ");
+}
+
+std::string refusal_text(const Refusal& refusal) {
+  constexpr std::array kCauses{"the limit", "the card", "CUWARD_FAIL_AT"};
+  std::string text = "cuward: out of memory: " + size_text(refusal.asked) + " on device " +
+                     std::to_string(refusal.device) + " refused by " +
+                     kCauses[static_cast<int>(refusal.by)] + "\n  in use " +
+                     size_text(refusal.in_use) + ", reserved " + size_text(refusal.reserved) +
+                     ", largest free block " + size_text(refusal.largest_free) + ", limit " +
+                     (refusal.limit ? size_text(*refusal.limit) : "none");
+  if (refusal.group_use) text += ", of which the group holds " + size_text(*refusal.group_use);
+  return text + "\n" + sites_text(refusal.sites, "");
+}
+
+std::string live_at_exit_text(const std::vector<Site>& sites) {
+  return sites.empty() ? "cuward: no block is live at exit\n"
+                       : "cuward: live at exit:\n" + sites_text(sites, "");
+}
+
+std::string summary_text(const Summary& summary, std::uint64_t processes,
+                         std::uint64_t unfinished) {
+  std::string text = "cuward: " + counted(summary.findings, "finding");
+  if (summary.repeats != 0) text += " and " + counted(summary.repeats, "repeat");
+  if (summary.suppressed != 0) text += ", " + grouped(summary.suppressed) + " suppressed";
+  if (processes > 1) text += " in " + grouped(processes) + " processes";
+  text += "; " + counted(summary.allocations, "allocation") + ": " + grouped(summary.checked) +
+          " checked, " + grouped(summary.unverified) + " unverified, " +
+          grouped(summary.unguarded) + " unguarded";
+  if (summary.refused != 0) text += "; " + grouped(summary.refused) + " refused";
+  text += "; peak " + size_text(summary.peak_bytes) + " in use, " +
+          size_text(summary.peak_reserved_bytes) + " reserved\n";
+
+  for (const auto& [number, times] : summary.repeated) {
+    text += "  finding " + std::to_string(number) + " was seen " + grouped(times) + " times\n";
+  }
+  if (unfinished != 0) {
+    text += "  " + grouped(unfinished) + (unfinished == 1 ? " process" : " processes") +
+            " ended without the exit sweep: unverified, and not in these counts\n";
+  } else if (summary.allocations == 0) {
+    text += "  nothing was checked: no device allocation was seen\n";
+  } else if (summary.checked == 0 && summary.findings == 0) {
+    text += "  nothing was checked\n";
+  }
+  if (summary.checked != 0 && 2 * summary.huge_allocations > summary.allocations) {
+    text +=
+        "  most blocks were huge: a framework's cache may be hiding its tensors, and "
+        "`cuward run --uncached` turns that off\n";
+  }
+  for (const std::string& name : summary.unhooked) {
+    text += "  not intercepted, as its interface is newer than this cuward: " + printable(name);
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace cuward

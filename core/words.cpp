@@ -1,0 +1,96 @@
+#include "core/words.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdio>
+
+namespace cuward {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+// Not std::tolower: the host program owns the locale.
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::optional<std::size_t> index_of(std::string_view word,
+                                    std::span<const std::string_view> words) {
+  const auto found = std::find(words.begin(), words.end(), lower_case(word));
+  if (found == words.end()) return std::nullopt;
+  return found - words.begin();
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<Bytes> parse_size(std::string_view text) {
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const std::string unit = lower_case(trimmed(text.substr(number.size())));
+  std::size_t power = 0;
+  if (!unit.empty() && unit != "b") {
+    constexpr std::array<std::string_view, 4> kEndings{"", "i", "b", "ib"};
+    power = std::string_view("kmgt").find(unit[0]) + 1;
+    if (power == 0 || !index_of(unit.substr(1), kEndings)) return std::nullopt;
+  }
+
+  const auto point = std::min(number.find('.'), number.size());
+  const std::string_view decimals = number.substr(std::min(point + 1, number.size()));
+  const auto digits = parse_count(std::string(number.substr(0, point)).append(decimals));
+  if (!digits || decimals.size() > 18 || (point < number.size() && power == 0)) return std::nullopt;
+  __uint128_t value = __uint128_t{*digits} << (10 * power);
+  for (std::size_t i = 0; i < decimals.size(); ++i) value /= 10;
+  if (value > kLargestRequest) return std::nullopt;
+  return static_cast<Bytes>(value);
+}
+
+std::string grouped(std::uint64_t n) {
+  std::string text = std::to_string(n);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string counted(std::uint64_t n, std::string_view singular) {
+  return grouped(n).append(" ").append(singular).append(n == 1 ? "" : "s");
+}
+
+std::string size_text(Bytes n) {
+  if (n < KiB) return counted(n, "byte");
+  constexpr std::array kUnits{" KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
+  std::size_t unit = 0;
+  for (; n >= MiB; ++unit) n /= KiB;
+  const Bytes tenths = (n * 10 + KiB / 2) / KiB;
+  const std::string fraction = tenths % 10 == 0 ? "" : "." + std::to_string(tenths % 10);
+  return std::to_string(tenths / 10) + fraction + kUnits[unit];
+}
+
+std::string hex(std::uint64_t n) {
+  std::array<char, 16> digits{};
+  return "0x" + std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), n, 16).ptr);
+}
+
+std::string hex_bytes(std::span<const unsigned char> bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) text += hex(0x100U + byte).substr(3);
+  return text;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
+  std::replace_if(safe.begin(), safe.end(), is_control, '?');
+  return safe;
+}
+
+}  // namespace cuward

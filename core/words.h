@@ -1,0 +1,30 @@
+// Reading and writing numbers and words as people do.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/types.h"
+
+namespace cuward {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+// The position of `word` among `words`, ignoring case.
+std::optional<std::size_t> index_of(std::string_view word, std::span<const std::string_view> words);
+
+std::optional<std::uint64_t> parse_count(std::string_view text);
+// "8G", "1.5 GiB", "4096". Every unit is a power of 1024.
+std::optional<Bytes> parse_size(std::string_view text);
+
+std::string grouped(std::uint64_t n);                             // 4,000
+std::string counted(std::uint64_t n, std::string_view singular);  // 1 byte, 2 bytes
+std::string size_text(Bytes n);                                   // 1.5 GiB
+std::string hex(std::uint64_t n);                                 // 0x1a2b
+std::string hex_bytes(std::span<const unsigned char> bytes);
+// Replaces control characters, so that a name cannot forge a line or drive a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace cuward
