@@ -1,0 +1,17 @@
+// Open stream captures. A context wait would invalidate one, and no query says that there is one,
+// so every begin and end is followed, and each holds its card's gate closed.
+#pragma once
+
+#include "shim/context.h"
+#include "shim/driver_call.h"
+
+namespace cuward {
+
+CUresult with_capture_begun(CUstream stream, DriverCall call);
+// For the calls that end a capture or destroy its stream.
+CUresult with_capture_ended(CUstream stream, bool destroys, DriverCall call);
+void end_captures_in(const Context& context);
+
+bool is_capturing(CUstream stream);
+
+}  // namespace cuward

@@ -1,0 +1,153 @@
+#include "shim/driver_device.h"
+
+#include <cstring>
+#include <utility>
+
+#include "shim/copy_path.h"
+#include "shim/embedded_kernel.h"
+
+namespace cuward {
+namespace {
+
+constexpr Slot kSpansPerLaunch = 8192;
+
+// Null where the library was built without clang, or the driver has no JIT compiler.
+CUfunction load_kernel() {
+  CUfunction kernel = nullptr;
+  CUmodule module = nullptr;
+  if (kernel_ptx() == nullptr || real::cuModuleLoadData(&module, kernel_ptx()) != CUDA_SUCCESS ||
+      real::cuModuleGetFunction(&kernel, module, "cuward_spans") != CUDA_SUCCESS) {
+    return nullptr;
+  }
+  return kernel;
+}
+
+}  // namespace
+
+bool DriverDevice::succeeded(CUresult result) {
+  if (result != CUDA_SUCCESS) on_error_(result);
+  return result == CUDA_SUCCESS;
+}
+
+bool DriverDevice::prepare() {
+  Stage stage = stage_.load(std::memory_order_acquire);
+  if (stage == Stage::ready) return true;
+  if (stage == Stage::unprepared && stage_.compare_exchange_strong(stage, Stage::preparing)) {
+    const bool ready = succeeded(lanes_.open()) && grow_table(kSpansPerLaunch);
+    if (ready) kernel_ = load_kernel();
+    if (ready && !has_kernel()) has_used_copy_path_ = true;
+    stage_ = ready ? Stage::ready : Stage::unprepared;
+    return ready;
+  }
+  poll_for(std::chrono::seconds(5),
+           [&] { return stage_ == Stage::preparing ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; });
+  return stage_ == Stage::ready;
+}
+
+void DriverDevice::forget() {
+  lanes_.forget();
+  kernel_ = nullptr;
+  table_ = {};
+  table_bytes_ = 0;
+  unapplied_.clear();
+  stage_ = Stage::unprepared;
+}
+
+std::optional<DeviceAddress> DriverDevice::acquire(Bytes size) {
+  CUdeviceptr begin = 0;
+  if (!succeeded(real::cuMemAlloc_v2(&begin, size))) return std::nullopt;
+  return DeviceAddress{begin};
+}
+
+bool DriverDevice::release(Range region) {
+  return succeeded(real::cuMemFree_v2(raw(region.begin)));
+}
+
+bool DriverDevice::with_lane(const auto& work) {
+  Lanes::Lane* lane = lanes_.take();
+  if (lane == nullptr) return false;
+  const CUresult result = work(*lane);
+  Lanes::give_back(*lane, result == CUDA_SUCCESS);
+  return succeeded(result);
+}
+
+void DriverDevice::Job::clear_verdicts(Slot count) const {
+  std::memset(verdicts().host, 0, (Bytes{count} + 1) * sizeof(unsigned));
+}
+
+CUresult DriverDevice::launch(const Lanes::Lane& lane, const Job& job, Slot count, Bytes bytes,
+                              Slot first, std::vector<Slot>& damaged) {
+  CUdeviceptr spans = job.memory.device;
+  CUdeviceptr verdicts = job.verdicts().device;
+  std::array<void*, 2> arguments{&spans, &verdicts};
+  // Every warp reads its span across the bus, so plain guards get only one.
+  const unsigned threads = bytes / count <= 4 * KiB ? 32 : 256;
+  CUresult result = real::cuLaunchKernel(kernel_, count, 1, 1, threads, 1, 1, 0, lane.stream,
+                                         arguments.data(), nullptr);
+  if (result == CUDA_SUCCESS) result = lane.wait(bytes);
+  const auto* verdict = reinterpret_cast<const unsigned*>(job.verdicts().host);
+  if (result != CUDA_SUCCESS || verdict[0] == 0) return result;
+  for (Slot i = 0; i < count; ++i) {
+    if (verdict[1 + i] != 0) damaged.push_back(first + i);
+  }
+  return result;
+}
+
+Verdict DriverDevice::run(std::span<const Span> spans) {
+  static_assert(Job::size_for(kSpansPerLaunch) <= Lanes::kBufferSize);
+  std::vector<Slot> damaged;
+  const bool done = with_lane([&](const Lanes::Lane& lane) {
+    if (!has_kernel()) return serve_by_copies(lane, spans, damaged);
+    CUresult result = CUDA_SUCCESS;
+    for (Slot first = 0; first < spans.size() && result == CUDA_SUCCESS; first += kSpansPerLaunch) {
+      const Job job{lane.buffer, std::min<Slot>(kSpansPerLaunch, spans.size() - first)};
+      Bytes bytes = 0;
+      for (Slot i = 0; i < job.capacity; ++i) bytes += (job.spans()[i] = spans[first + i]).size;
+      job.clear_verdicts(job.capacity);
+      result = launch(lane, job, job.capacity, bytes, first, damaged);
+    }
+    return result;
+  });
+  return done ? Verdict(std::move(damaged)) : std::nullopt;
+}
+
+// An outgrown table is left to its context, so together they are at most twice the last.
+bool DriverDevice::grow_table(Slot count) {
+  if (count <= table_.capacity) return true;
+  Job larger{{}, std::bit_ceil(count)};
+  if (!succeeded(larger.memory.allocate(Job::size_for(larger.capacity)))) return false;
+  std::fill(std::copy_n(table_.spans(), table_.capacity, larger.spans()),
+            larger.spans() + larger.capacity, Span{});
+  table_ = larger;
+  table_verdicts_are_clear_ = false;
+  return true;
+}
+
+Verdict DriverDevice::sweep(std::span<const TableUpdate> updates, Slot count) {
+  unapplied_.insert(unapplied_.end(), updates.begin(), updates.end());
+  if (!grow_table(count)) return std::nullopt;
+  for (const auto& [slot, span] : std::exchange(unapplied_, {})) {
+    table_bytes_ += Bytes{span.size} - table_.spans()[slot].size;
+    table_.spans()[slot] = span;
+  }
+  if (!table_verdicts_are_clear_) table_.clear_verdicts(table_.capacity);
+  std::vector<Slot> damaged;
+  const bool done = with_lane([&](const Lanes::Lane& lane) {
+    return has_kernel() ? launch(lane, table_, count, table_bytes_, 0, damaged)
+                        : serve_by_copies(lane, {table_.spans(), count}, damaged);
+  });
+  table_verdicts_are_clear_ = done && damaged.empty();
+  return done ? Verdict(std::move(damaged)) : std::nullopt;
+}
+
+bool DriverDevice::read(DeviceAddress from, std::span<unsigned char> into) {
+  return with_lane([&](const Lanes::Lane& lane) {
+    CUresult result =
+        real::cuMemcpyDtoHAsync_v2(lane.buffer.host, raw(from), into.size(), lane.stream);
+    if (result == CUDA_SUCCESS) result = lane.wait(into.size());
+    if (result == CUDA_SUCCESS) std::copy_n(lane.buffer.host, into.size(), into.begin());
+    return result;
+  });
+}
+
+}  // namespace cuward

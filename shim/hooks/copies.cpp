@@ -1,0 +1,194 @@
+// The driver refuses a copy or memset that leaves its allocation. Inside a region it would not, so
+// these hooks do.
+#include "shim/contexts.h"
+#include "shim/hook.h"
+#include "shim/ipc.h"
+#include "shim/reporter.h"
+#include "shim/sweeps.h"
+
+namespace cuward {
+namespace {
+
+// Saturates, so that a size that would wrap is out of bounds.
+Bytes multiply_add(Bytes a, Bytes b, Bytes c) {
+  const __uint128_t exact = __uint128_t{a} * b + c;
+  return exact > ~Bytes{0} ? ~Bytes{0} : static_cast<Bytes>(exact);
+}
+
+// The block is the one that `pointer` is in; the bytes touched begin `offset` after it.
+bool is_in_bounds(CUdeviceptr pointer, Bytes size, Bytes offset = 0) {
+  if (size == 0) return true;
+  const DeviceAddress base{pointer};
+  const Range touched{base + offset, size};
+  if (const auto owner = owner_of(base)) {
+    const Lookup& found = owner->lookup;
+    if (found.is_in_live_block(base) && found.block->body().contains(touched)) return true;
+    // A pointer moved back by its own offset is fine if what is touched is in one block.
+    return offset != 0 && found.region.contains(touched.begin)
+               ? owner->context->heap.check_access(touched)
+               : owner->context->heap.check_access({base, multiply_add(offset, 1, size)});
+  }
+  const auto import = import_at(base);
+  if (!import || import->body.contains(touched)) return true;
+  if (Context* context = current_context()) {
+    const Block block{import->body.begin, import->body.size, {}, {}, {}, 0, BlockState::live};
+    report_incident(*context, {Kind::bad_copy, FoundAt::copy, block, {}, {}, touched});
+  }
+  return false;
+}
+
+bool is_in_bounds(const void* /*host*/, Bytes /*size*/) { return true; }
+
+struct Box {
+  Bytes width;
+  Bytes height = 1;
+  Bytes depth = 1;
+};
+
+// One side of a copy with rows and layers.
+struct Pitched {
+  CUmemorytype type;
+  CUdeviceptr pointer;
+  Bytes pitch;
+  Bytes rows = 0;  // in a layer
+  Bytes x = 0;
+  Bytes y = 0;
+  Bytes z = 0;
+
+  bool holds(Box box) const {
+    if (type != CU_MEMORYTYPE_DEVICE && type != CU_MEMORYTYPE_UNIFIED) return true;
+    if (box.width == 0 || box.height == 0 || box.depth == 0) return true;
+    const Bytes step = pitch != 0 ? pitch : box.width;
+    const Bytes layer = rows != 0 ? rows : box.height;
+    const Bytes size =
+        multiply_add(multiply_add(box.depth - 1, layer, box.height - 1), step, box.width);
+    return is_in_bounds(pointer, size, multiply_add(multiply_add(z, layer, y), step, x));
+  }
+};
+
+CUresult call_if(bool is_valid, auto next, auto... args) {
+  return is_valid ? note_result(next(args...)) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult copy_linear(auto next, auto to, auto from, std::size_t size, auto... rest) {
+  return call_if(is_in_bounds(to, size) && is_in_bounds(from, size), next, to, from, size, rest...);
+}
+
+// A blocking copy to the host is many programs' only synchronisation.
+CUresult copy_to_host(auto next, auto to, CUdeviceptr from, std::size_t size) {
+  if (size == 0) return next(to, from, size);
+  return watch_stream_wait(next.explicit_stream(nullptr),
+                           [&] { return copy_linear(next, to, from, size); });
+}
+
+CUresult copy_unified(auto next, CUdeviceptr to, CUdeviceptr from, std::size_t size) {
+  if (settings().check < Check::sync || !owner_of(DeviceAddress{from})) {
+    return copy_linear(next, to, from, size);
+  }
+  CUmemorytype type = CU_MEMORYTYPE_HOST;
+  real::cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, to);
+  return type == CU_MEMORYTYPE_HOST ? copy_to_host(next, to, from, size)
+                                    : copy_linear(next, to, from, size);
+}
+
+CUresult copy_to_array(auto next, CUarray to, std::size_t at, CUdeviceptr from, std::size_t size) {
+  return call_if(is_in_bounds(from, size), next, to, at, from, size);
+}
+
+CUresult copy_from_array(auto next, CUdeviceptr to, CUarray from, std::size_t at,
+                         std::size_t size) {
+  return call_if(is_in_bounds(to, size), next, to, from, at, size);
+}
+
+CUresult copy_peer(auto next, CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                   CUcontext from_context, std::size_t size, auto... rest) {
+  return call_if(is_in_bounds(to, size) && is_in_bounds(from, size), next, to, to_context, from,
+                 from_context, size, rest...);
+}
+
+CUresult copy_2d(auto next, const CUDA_MEMCPY2D* c, auto... rest) {
+  if (c == nullptr) return next(c, rest...);
+  const Box box{c->WidthInBytes, c->Height};
+  const Pitched to{c->dstMemoryType, c->dstDevice, c->dstPitch, 0, c->dstXInBytes, c->dstY};
+  const Pitched from{c->srcMemoryType, c->srcDevice, c->srcPitch, 0, c->srcXInBytes, c->srcY};
+  return call_if(to.holds(box) && from.holds(box), next, c, rest...);
+}
+
+CUresult copy_3d(auto next, const auto* c, auto... rest) {
+  if (c == nullptr) return next(c, rest...);
+  const Box box{c->WidthInBytes, c->Height, c->Depth};
+  const Pitched to{c->dstMemoryType, c->dstDevice, c->dstPitch, c->dstHeight,
+                   c->dstXInBytes,   c->dstY,      c->dstZ};
+  const Pitched from{c->srcMemoryType, c->srcDevice, c->srcPitch, c->srcHeight,
+                     c->srcXInBytes,   c->srcY,      c->srcZ};
+  return call_if(to.holds(box) && from.holds(box), next, c, rest...);
+}
+
+// CUDA 12's batch calls have a parameter for the position of the bad copy; 13's do not.
+CUresult refuse_batch(std::size_t position, std::size_t* failed, auto... /*rest*/) {
+  if (failed != nullptr) *failed = position;
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult refuse_batch(std::size_t /*position*/, auto... /*rest*/) {
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult copy_batch(auto next, CUdeviceptr* to, CUdeviceptr* from, std::size_t* sizes,
+                    std::size_t count, CUmemcpyAttributes* attributes, std::size_t* indices,
+                    std::size_t attribute_count, auto... rest) {
+  for (std::size_t i = 0; to != nullptr && from != nullptr && sizes != nullptr && i < count; ++i) {
+    if (!is_in_bounds(to[i], sizes[i]) || !is_in_bounds(from[i], sizes[i])) {
+      return refuse_batch(i, rest...);
+    }
+  }
+  return note_result(next(to, from, sizes, count, attributes, indices, attribute_count, rest...));
+}
+
+// Extents count elements. Beside an array those may be wider than a byte, so there the check is a
+// lower bound. A library built with headers before 12.8 cannot read these operations.
+bool is_in_bounds([[maybe_unused]] const CUDA_MEMCPY3D_BATCH_OP* operations,
+                  [[maybe_unused]] std::size_t i) {
+#if CUDA_VERSION >= 12080
+  const CUDA_MEMCPY3D_BATCH_OP& operation = operations[i];
+  const Box box{operation.extent.width, operation.extent.height, operation.extent.depth};
+  for (const CUmemcpy3DOperand& side : {operation.dst, operation.src}) {
+    if (side.type != CU_MEMCPY_OPERAND_TYPE_POINTER) continue;
+    const auto& at = side.op.ptr;
+    if (!Pitched{CU_MEMORYTYPE_UNIFIED, at.ptr, at.rowLength, at.layerHeight}.holds(box)) {
+      return false;
+    }
+  }
+#endif
+  return true;
+}
+
+CUresult copy_3d_batch(auto next, std::size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
+                       auto... rest) {
+  for (std::size_t i = 0; operations != nullptr && i < count; ++i) {
+    if (!is_in_bounds(operations, i)) return refuse_batch(i, rest...);
+  }
+  return note_result(next(count, operations, rest...));
+}
+
+CUresult copy_3d_op(auto next, CUDA_MEMCPY3D_BATCH_OP* operation, auto... rest) {
+  return call_if(operation == nullptr || is_in_bounds(operation, 0), next, operation, rest...);
+}
+
+CUresult set_linear(auto next, CUdeviceptr to, auto value, std::size_t count, auto... rest) {
+  return call_if(is_in_bounds(to, multiply_add(count, sizeof value, 0)), next, to, value, count,
+                 rest...);
+}
+
+CUresult set_2d(auto next, CUdeviceptr to, std::size_t pitch, auto value, std::size_t width,
+                std::size_t height, auto... rest) {
+  const Box box{multiply_add(width, sizeof value, 0), height};
+  return call_if(Pitched{CU_MEMORYTYPE_DEVICE, to, pitch}.holds(box), next, to, pitch, value, width,
+                 height, rest...);
+}
+
+}  // namespace
+
+CUWARD_COPY_HOOKS(CUWARD_DEFINE_HOOK)
+
+}  // namespace cuward

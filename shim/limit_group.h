@@ -1,0 +1,40 @@
+// One process's share, on one card, of a limit that processes share through a file.
+//
+// Each member owns a slot, and holds the kernel's lock on that slot's number for as long as it
+// lives. Nobody ever waits for a lock, so a member that is killed or stopped blocks nobody; one
+// that is dead is known by its lock, and its share is taken back.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/ledger.h"
+
+namespace cuward {
+
+class LimitGroup final : public SharedAccount {
+ public:
+  // Creates CUWARD_LIMIT_GROUP's file, or stops the program if it is not a sound one of ours.
+  static void prepare_file();
+  // What the group holds on a card, for a process that is no member.
+  static Bytes total_on(const std::string& uuid);
+
+  explicit LimitGroup(const std::string& uuid);
+
+  bool charge(Bytes size, Bytes limit) override;
+  void credit(Bytes size) override { own_->bytes -= size; }
+  Bytes total() override;
+
+  struct Member {
+    std::atomic<std::uint64_t> card;
+    std::atomic<Bytes> bytes;
+  };
+
+ private:
+  std::span<Member> members_;
+  Member* own_ = nullptr;
+  std::uint64_t card_;
+  std::uint64_t inode_ = 0;
+};
+
+}  // namespace cuward

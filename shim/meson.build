@@ -1,0 +1,98 @@
+driver_device_sources = files('copy_path.cpp', 'driver.cpp', 'driver_device.cpp', 'lanes.cpp')
+shim_sources = driver_device_sources + files(
+  'allocator.cpp',
+  'async_pools.cpp',
+  'captures.cpp',
+  'card.cpp',
+  'context.cpp',
+  'context_free.cpp',
+  'contexts.cpp',
+  'crash.cpp',
+  'exit.cpp',
+  'files.cpp',
+  'hooks/context_life.cpp',
+  'hooks/copies.cpp',
+  'hooks/launches.cpp',
+  'hooks/lookup.cpp',
+  'hooks/memory.cpp',
+  'hooks/nvml.cpp',
+  'hooks/pointers.cpp',
+  'hooks/routes.cpp',
+  'hooks/runtime.cpp',
+  'hooks/streams.cpp',
+  'ipc.cpp',
+  'kernel_names.cpp',
+  'limit_group.cpp',
+  'modules.cpp',
+  'output.cpp',
+  'outside.cpp',
+  'process.cpp',
+  'python_frames.cpp',
+  'reporter.cpp',
+  'stacks.cpp',
+  'sweeps.cpp',
+  'symbols.cpp',
+  'trace.cpp',
+  'unwinder.cpp',
+)
+
+# The installed tree can be moved, so its parts find each other by relative paths.
+bin_dir = get_option('prefix') / get_option('bindir')
+lib_dir = get_option('prefix') / get_option('libdir')
+relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
+bin_from_lib = run_command(relative_path, lib_dir, bin_dir, check: true).stdout().strip()
+lib_from_bin = run_command(relative_path, bin_dir, lib_dir, check: true).stdout().strip()
+
+shim_args = ['-DCUWARD_BIN_FROM_LIB="@0@"'.format(bin_from_lib)]
+
+kernel_sources = ['embedded_kernel.cpp']
+if clang.found()
+  kernel_ptx = custom_target(
+    input: 'guard_kernel.cu',
+    output: 'guard_kernel.ptx',
+    depend_files: files('../core/span.h', '../core/span_kernel.h'),
+    command: ptx_command,
+  )
+  kernel_sources += custom_target(input: kernel_ptx, output: 'guard_kernel.inc', command: embed, capture: true)
+endif
+kernel_library = static_library(
+  'kernel',
+  kernel_sources,
+  cpp_args: clang.found() ? '-DCUWARD_HAS_KERNEL' : [],
+  include_directories: root,
+  pic: true,
+)
+
+dlsym_library = static_library(
+  'dlsym',
+  'dlsym.cpp',
+  cpp_args: '-fno-sanitize=all',
+  include_directories: root,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
+shim = shared_library(
+  'cuward',
+  shim_sources,
+  cpp_args: shim_args,
+  dependencies: [core, cuda_headers, dl],
+  link_whole: [dlsym_library, kernel_library],
+  link_args: own_cxx_runtime + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map',
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+)
+
+install_headers('include/cuward.h')
+configure_file(
+  input: 'cuward.pc.in',
+  output: 'cuward.pc',
+  configuration: {
+    'version': meson.project_version(),
+    'prefix': run_command(relative_path, lib_dir / 'pkgconfig', get_option('prefix'), check: true).stdout().strip(),
+    'libdir': get_option('libdir'),
+    'includedir': get_option('includedir'),
+  },
+  install_dir: get_option('libdir') / 'pkgconfig',
+)

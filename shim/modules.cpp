@@ -1,0 +1,119 @@
+#include "shim/modules.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/words.h"
+#include "shim/files.h"
+
+namespace cuward {
+namespace {
+
+template <class Test>
+std::optional<Module> find_module(Test test) {
+  struct Search {
+    Test& test;
+    std::optional<Module> found;
+  } search{test, std::nullopt};
+  const auto visit = [](dl_phdr_info* info, std::size_t, void* data) {
+    Module module{info->dlpi_addr,
+                  ~std::uintptr_t{0},
+                  0,
+                  info->dlpi_name,
+                  {info->dlpi_phdr, info->dlpi_phnum}};
+    for (const auto& header : module.headers) {
+      if (header.p_type != PT_LOAD) continue;
+      module.begin = std::min(module.begin, module.bias + header.p_vaddr);
+      module.end = std::max(module.end, module.bias + header.p_vaddr + header.p_memsz);
+    }
+    auto& state = *static_cast<Search*>(data);
+    if (state.test(module)) state.found = module;
+    return state.found ? 1 : 0;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
+}
+
+template <class T>
+const T* at(std::uintptr_t address) {
+  return reinterpret_cast<const T*>(address);
+}
+
+const ElfW(Phdr) * header_of(const Module& module, unsigned type) {
+  const auto found = std::find_if(module.headers.begin(), module.headers.end(),
+                                  [&](const auto& header) { return header.p_type == type; });
+  return found == module.headers.end() ? nullptr : &*found;
+}
+
+std::uintptr_t dynamic_entry(const Module& module, int tag) {
+  const auto* entry = at<ElfW(Dyn)>(module.bias + header_of(module, PT_DYNAMIC)->p_vaddr);
+  while (entry->d_tag != DT_NULL && entry->d_tag != tag) ++entry;
+  return entry->d_un.d_val;
+}
+
+bool overwrite(const Module& module, std::uintptr_t slot, void* value) {
+  const std::uintptr_t page_size = getpagesize();
+  void* page = reinterpret_cast<void*>(slot / page_size * page_size);
+  const auto* relro = header_of(module, PT_GNU_RELRO);
+  const bool is_read_only =
+      relro != nullptr && slot >= module.bias + relro->p_vaddr &&
+      slot < (module.bias + relro->p_vaddr + relro->p_memsz) / page_size * page_size;
+  if (is_read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+  *reinterpret_cast<void**>(slot) = value;
+  if (is_read_only) mprotect(page, page_size, PROT_READ);
+  return true;
+}
+
+}  // namespace
+
+std::optional<Module> module_at(std::uintptr_t address) {
+  return find_module([&](const Module& module) { return module.contains(address); });
+}
+
+std::optional<Module> module_named(std::string_view part) {
+  return find_module([&](const Module& module) {
+    return std::string_view(module.name).find(part) != std::string_view::npos;
+  });
+}
+
+std::string Module::path() const { return real_path(*name != '\0' ? name : "/proc/self/exe"); }
+
+std::string Module::build_id() const {
+  for (const auto& header : headers) {
+    if (header.p_type != PT_NOTE) continue;
+    const Bytes alignment = header.p_align == 8 ? 8 : 4;
+    const std::uintptr_t last = bias + header.p_vaddr + header.p_memsz;
+    for (std::uintptr_t next = bias + header.p_vaddr; next + sizeof(ElfW(Nhdr)) <= last;) {
+      const auto* note = at<ElfW(Nhdr)>(next);
+      const std::uintptr_t owner = next + sizeof *note;
+      const std::uintptr_t value = align_up(owner + note->n_namesz, alignment);
+      next = align_up(value + note->n_descsz, alignment);
+      if (next <= last && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+          std::memcmp(at<char>(owner), "GNU", 4) == 0) {
+        return hex_bytes({at<unsigned char>(value), note->n_descsz});
+      }
+    }
+  }
+  return {};
+}
+
+// The loader has already added the bias to the dynamic section's addresses.
+bool Module::redirect_import(std::string_view symbol, void* replacement) const {
+  const auto* symbols = at<ElfW(Sym)>(dynamic_entry(*this, DT_SYMTAB));
+  const auto* names = at<char>(dynamic_entry(*this, DT_STRTAB));
+  for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
+    const std::span relocations(at<ElfW(Rela)>(dynamic_entry(*this, table)),
+                                dynamic_entry(*this, size) / sizeof(ElfW(Rela)));
+    for (const auto& relocation : relocations) {
+      if (symbol == names + symbols[ELF64_R_SYM(relocation.r_info)].st_name) {
+        return overwrite(*this, bias + relocation.r_offset, replacement);
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace cuward

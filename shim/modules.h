@@ -1,0 +1,32 @@
+// The loaded ELF modules of this process.
+#pragma once
+
+#include <link.h>
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace cuward {
+
+struct Module {
+  std::uintptr_t bias = 0;
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  const char* name = "";  // empty for the executable
+  std::span<const ElfW(Phdr)> headers;
+
+  bool contains(std::uintptr_t address) const { return address >= begin && address < end; }
+  std::string path() const;
+  std::string build_id() const;
+  // Points the module's import of `symbol` at `replacement`. False if it has no such import.
+  bool redirect_import(std::string_view symbol, void* replacement) const;
+};
+
+std::optional<Module> module_at(std::uintptr_t address);
+inline std::optional<Module> module_at(const void* address) {
+  return module_at(reinterpret_cast<std::uintptr_t>(address));
+}
+std::optional<Module> module_named(std::string_view part);
+
+}  // namespace cuward
