@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/settings.h"
+
+namespace cuward {
+
+struct Arguments {
+  std::multimap<std::string, std::string> options;
+  std::vector<std::string> operands;
+
+  const std::string* find(const std::string& flag) const;
+};
+
+// Settings among the flags go into this process's environment. --help prints and exits.
+Arguments parse_arguments(int argc, char** argv);
+
+// The environment's settings, with their warnings printed. Throws if any is wrong.
+ParsedSettings checked_settings();
+
+}  // namespace cuward

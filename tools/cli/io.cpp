@@ -1,0 +1,72 @@
+#include "tools/cli/io.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+
+#include "tools/cli/commands.h"
+
+namespace cuward {
+namespace {
+
+[[noreturn]] void fail_on(const std::string& path) {
+  throw Failure(path + ": " + std::strerror(errno));
+}
+
+}  // namespace
+
+std::ifstream open_input(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  // A folder opens, and fails at the first read.
+  if (!file || (file.peek(), file.bad())) fail_on(path);
+  file.clear();
+  return file;
+}
+
+std::ofstream open_for_writing(const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  if (!file) fail_on(path);
+  return file;
+}
+
+void finish_writing(std::ofstream& file, const std::string& path) {
+  if (!file.flush()) fail_on(path);
+}
+
+std::string read_start(const std::string& path, std::size_t most) {
+  std::string text(most, '\0');
+  std::ifstream file = open_input(path);
+  text.resize(file.read(text.data(), static_cast<std::streamsize>(most)).gcount());
+  return text;
+}
+
+std::string replaced(std::string text, std::string_view what, std::string_view with) {
+  for (auto at = text.find(what); at != std::string::npos; at = text.find(what, at + with.size())) {
+    text.replace(at, what.size(), with);
+  }
+  return text;
+}
+
+TemporaryFile::TemporaryFile()
+    : path_(std::filesystem::absolute(std::filesystem::temp_directory_path()) / "cuward-XXXXXX") {
+  const int descriptor = mkstemp(path_.data());
+  if (descriptor < 0) fail_on(path_);
+  close(descriptor);
+}
+
+TemporaryFile::~TemporaryFile() { unlink(path_.c_str()); }
+
+Progress::~Progress() {
+  if (percent_ >= 0) std::cerr << "\r\033[K";
+}
+
+void Progress::show(std::uint64_t done, std::uint64_t total) {
+  const auto percent = static_cast<int>(100 * done / std::max<std::uint64_t>(total, 1));
+  if (percent == percent_ || isatty(STDERR_FILENO) == 0) return;
+  percent_ = percent;
+  std::cerr << "\r\033[K" << label_ << ": " << percent << "%";
+}
+
+}  // namespace cuward

@@ -1,0 +1,40 @@
+#include <iostream>
+
+#include "core/words.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/manual.h"
+
+namespace {
+
+int dispatch(int argc, char** argv) {
+  using namespace cuward;
+  if (argc < 2) {
+    std::cerr << help_text("");
+    return 2;
+  }
+  const std::string_view name = argv[1];
+  if (name == "--version" || name == "-V") {
+    std::cout << "cuward " CUWARD_VERSION "\n";
+    return 0;
+  }
+  if (name == "help" || name == "--help" || name == "-h") return help_command(argc - 1, argv + 1);
+  if (name == "run") return run_command(argc - 1, argv + 1);
+  if (name == "report") return report_command(argc - 1, argv + 1);
+  if (name == "replay") return replay_command(argc - 1, argv + 1);
+  if (name == "doctor") return doctor_command(argc - 1, argv + 1);
+  if (name == "symbolize") return symbolize_command(argc - 1, argv + 1);
+  if (name == "probe") return probe_command(argc - 1, argv + 1);
+  throw Failure("'" + std::string(name) +
+                "' is not a command; to run a program, use: cuward run -- " + std::string(name));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "cuward: " << cuward::printable(error.what()) << "\n";
+    return 2;
+  }
+}

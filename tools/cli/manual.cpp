@@ -1,0 +1,177 @@
+#include "tools/cli/manual.h"
+
+#include <iostream>
+#include <sstream>
+
+#include "core/settings.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/io.h"
+
+namespace cuward {
+namespace {
+
+const char* const kPurpose = "pool, limit and guard the device memory of unmodified CUDA programs";
+
+const std::vector<Command>& all_commands() {
+  static const std::vector<Command> commands{
+      {"run",
+       "[--] PROGRAM [ARGUMENT...]",
+       "Run a program and its descendants under cuward, and print one summary. Exits as the "
+       "program did, or with the exit-code setting if that was 0 and there were findings.",
+       {{"uncached", "",
+         "Turn off the memory caches of PyTorch, JAX and TensorFlow, so that each tensor has its "
+         "own guards. Slower, and PyTorch cannot capture CUDA graphs then."}},
+       true},
+      {"report",
+       "FILE...",
+       "Merge the reports of many processes, and print each finding once. Exits 1 if there are "
+       "findings, and 2 for unreadable input.",
+       {{"html", "PAGE", "Also write one self-contained page. Traces among the files add charts."},
+        {"symbols", "FOLDER", "Look here, by build id, for modules that have moved."}},
+       false},
+      {"replay",
+       "TRACE",
+       "Run a trace through the pool with no GPU, under the settings given. Prints the peak, the "
+       "fragmentation and the smallest limit that would do.",
+       {{"snapshot", "FILE", "Instead, export the trace for PyTorch's memory_viz."},
+        {"rmm", "FILE", "Instead, export the trace as RMM's CSV log."}},
+       true},
+      {"doctor",
+       "[PROGRAM]",
+       "Say whether cuward works on this machine, and what would defeat it in a program. Exits 0 "
+       "if it can guard, and 1 if not.",
+       {},
+       true}};
+  return commands;
+}
+
+std::string wrapped(const std::string& text, std::size_t indent) {
+  std::istringstream words(text);
+  std::string all;
+  std::string line;
+  for (std::string word; words >> word; line += (line.empty() ? "" : " ") + word) {
+    if (indent + line.size() + word.size() < 80) continue;
+    all += std::string(indent, ' ') + line + "\n";
+    line.clear();
+  }
+  return all + std::string(indent, ' ') + line + "\n";
+}
+
+std::string synopsis(const Command& command) {
+  return "cuward " + command.name + " [OPTION...] " + command.operands;
+}
+
+Option as_option(const Setting& setting) {
+  const std::string fallback =
+      setting.fallback.empty() ? "" : " Default: " + std::string(setting.fallback) + ".";
+  return {std::string(setting.flag), std::string(setting.values),
+          std::string(setting.help) + fallback};
+}
+
+std::string option_text(const Option& option) {
+  return "  --" + option.flag + (option.value.empty() ? "" : " " + option.value) + "\n" +
+         wrapped(option.help, 6);
+}
+
+const char* const kSettingsNote =
+    "Each setting is a flag and a variable: --on-error is CUWARD_ON_ERROR. Sizes are written as "
+    "8G, 1.5GiB or 8192M, in powers of 1024. In the log, report and trace paths %p is the pid, %h "
+    "the host, %r the rank and %j the job.";
+
+std::string man_page() {
+  std::string page = std::string(".TH CUWARD 1 \"\" \"cuward " CUWARD_VERSION "\"\n.SH NAME\n") +
+                     "cuward \\- " + kPurpose + "\n.SH SYNOPSIS\n.nf\n";
+  const auto entry = [](const Option& option, const std::string& variable) {
+    return ".TP\n\\fB" + replaced("--" + option.flag, "-", "\\-") + "\\fR " + option.value +
+           variable + "\n" + option.help + "\n";
+  };
+  for (const Command& command : all_commands()) page += synopsis(command) + "\n";
+  page += "LD_PRELOAD=libcuward.so PROGRAM\n.fi\n.SH COMMANDS\n";
+  for (const Command& command : all_commands()) {
+    page += ".SS " + command.name + "\n" + command.help + "\n";
+    for (const Option& option : command.options) page += entry(option, "");
+  }
+  page += std::string(".SH SETTINGS\n") + kSettingsNote + "\n";
+  for (const Setting& setting : setting_table()) {
+    page += entry(as_option(setting), " (" + setting.variable() + ")");
+  }
+  return page;
+}
+
+std::string settings_markdown() {
+  std::string table = "| Variable and flag | Values | Default | Meaning |\n|---|---|---|---|\n";
+  for (const Setting& setting : setting_table()) {
+    table += "| `" + setting.variable() + "`<br>`--" + std::string(setting.flag) + "` | " +
+             replaced(std::string(setting.values), "|", ", ") + " | " +
+             std::string(setting.fallback) + " | " + std::string(setting.help) + " |\n";
+  }
+  return table;
+}
+
+std::string bash_completion() {
+  std::string choices;
+  std::string setting_flags;
+  for (const Setting& setting : setting_table()) {
+    const std::string flag = "--" + replaced(std::string(setting.flag), "<n>", "0");
+    setting_flags += " " + flag;
+    if (setting.values.find('|') == std::string_view::npos) continue;
+    choices +=
+        "    " + flag + ") words='" + replaced(std::string(setting.values), "|", " ") + "' ;;\n";
+  }
+  std::string names;
+  std::string flags;
+  for (const Command& command : all_commands()) {
+    names += command.name + " ";
+    flags += "    " + command.name + ") flags='--help";
+    for (const Option& option : command.options) flags += " --" + option.flag;
+    flags += (command.takes_settings ? setting_flags : "") + "' ;;\n";
+  }
+  return "# bash completion for cuward\n_cuward() {\n"
+         "  local current=${COMP_WORDS[COMP_CWORD]} words='' flags=''\n"
+         "  case ${COMP_WORDS[1]} in\n" +
+         flags +
+         "  esac\n"
+         "  case ${COMP_WORDS[COMP_CWORD - 1]} in\n" +
+         choices +
+         "  esac\n"
+         "  [[ $current == -* ]] && words=$flags\n"
+         "  ((COMP_CWORD == 1)) && words='" +
+         names +
+         "--help --version'\n"
+         "  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
+         "}\ncomplete -o default -F _cuward cuward\n";
+}
+
+}  // namespace
+
+const Command& command_named(std::string_view name) {
+  for (const Command& command : all_commands()) {
+    if (command.name == name) return command;
+  }
+  throw Failure("'" + std::string(name) + "' is not a command; see cuward --help");
+}
+
+std::string help_text(std::string_view name) {
+  std::string text = name.empty() ? std::string("cuward: ") + kPurpose + "\n\n" : "";
+  for (const Command& command : all_commands()) {
+    if (!name.empty() && &command != &command_named(name)) continue;
+    text += synopsis(command) + "\n" + wrapped(command.help, 2);
+    for (const Option& option : command.options) text += option_text(option);
+    text += "\n";
+  }
+  if (!name.empty() && !command_named(name).takes_settings) return text;
+  text += wrapped(kSettingsNote, 0);
+  for (const Setting& setting : setting_table()) text += option_text(as_option(setting));
+  return text;
+}
+
+int help_command(int argc, char** argv) {
+  const std::string_view topic = argc > 1 ? argv[1] : "";
+  std::cout << (topic == "man"        ? man_page()
+                : topic == "bash"     ? bash_completion()
+                : topic == "markdown" ? settings_markdown()
+                                      : help_text(topic));
+  return 0;
+}
+
+}  // namespace cuward

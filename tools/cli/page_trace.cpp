@@ -1,0 +1,196 @@
+// A trace's part of the page: memory over time, the pool's map, and the sites that hold most.
+#include "core/text.h"
+#include "core/words.h"
+#include "tools/cli/page.h"
+
+namespace cuward {
+namespace {
+
+constexpr std::size_t kColumns = 430;
+constexpr double kLeft = 90;
+constexpr double kPlot = 860;
+constexpr std::size_t kSitesShown = 5;
+constexpr std::size_t kRegionsShown = 40;
+
+// The moment that the map shows: the first refusal, or else the peak of use.
+struct Moment {
+  std::uint64_t event = 0;
+  std::uint64_t nanoseconds = 0;
+  Bytes in_use = 0;
+  std::optional<Bytes> refused;
+};
+
+struct Column {
+  Bytes in_use = 0;
+  Bytes reserved = 0;
+};
+
+struct History {
+  Moment moment;
+  std::uint64_t end = 1;
+  RecordedState at_moment;
+  std::vector<Column> columns;  // the highest levels in each slice of time
+};
+
+std::map<int, History> find_moments(TraceReader& trace) {
+  std::map<int, History> histories;
+  std::map<int, RecordedState> states;
+  std::uint64_t index = 0;
+  trace.read("reading the trace", [&](const TraceEvent& event) {
+    RecordedState& state = states[event.device];
+    History& history = histories[event.device];
+    state.apply(event);
+    ++index;
+    history.end = std::max(history.end, event.nanoseconds);
+    const bool is_refusal = event.type == TraceType::refuse;
+    if (!history.moment.refused && (is_refusal || state.in_use > history.moment.in_use)) {
+      history.moment = {index, event.nanoseconds, state.in_use,
+                        is_refusal ? std::optional(event.size) : std::nullopt};
+    }
+    return true;
+  });
+  return histories;
+}
+
+double share_of(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
+}
+
+void fill_in(TraceReader& trace, std::map<int, History>& histories) {
+  std::map<int, RecordedState> states;
+  std::uint64_t index = 0;
+  trace.read("drawing the trace", [&](const TraceEvent& event) {
+    RecordedState& state = states[event.device];
+    History& history = histories[event.device];
+    const auto column =
+        static_cast<std::size_t>(share_of(event.nanoseconds, history.end) * (kColumns - 1));
+    if (column >= history.columns.size())
+      history.columns.resize(column + 1, {state.in_use, state.reserved});
+    state.apply(event);
+    Column& last = history.columns.back();
+    last = {std::max(last.in_use, state.in_use), std::max(last.reserved, state.reserved)};
+    if (++index == history.moment.event) history.at_moment = state;
+    return true;
+  });
+}
+
+std::string timeline_svg(const History& history, Bytes limit) {
+  constexpr double kTop = 24;
+  constexpr double kHeight = 170;
+  Bytes top = limit;
+  for (const Column& column : history.columns) top = std::max(top, column.reserved);
+  const auto area = [&](Bytes Column::*level, const std::string& style) {
+    std::string path = "M90 194";
+    for (const Column& column : history.columns) {
+      path +=
+          "V" +
+          std::to_string(static_cast<int>(kTop + kHeight * (1 - share_of(column.*level, top)))) +
+          "h2";
+    }
+    return "<path class=\"" + style + "\" d=\"" + path + "V194z\"/>";
+  };
+  std::string svg = area(&Column::reserved, "guard") + area(&Column::in_use, "block");
+  for (const int half : {0, 1, 2}) {
+    svg += svg_text(kLeft - 8, kTop + kHeight * (1 - half / 2.0) + 4, "end",
+                    size_text(top * half / 2));
+  }
+  if (limit != 0) {
+    const double y = kTop + kHeight * (1 - share_of(limit, top));
+    svg += svg_rect(kLeft, y - 1, kPlot, 2, "bad") + svg_text(kLeft, y - 6, "bad", "limit");
+  }
+  const double x = kLeft + kPlot * share_of(history.moment.nanoseconds, history.end);
+  svg += svg_rect(x - 1, kTop - 4, 1.5, kHeight + 4, "access") +
+         svg_text(std::clamp(x, 170.0, 925.0), 14, "middle",
+                  history.moment.refused ? "refusal" : "peak") +
+         svg_text(kLeft, 212, "", "0") +
+         svg_text(kLeft + kPlot, 212, "end", grouped(history.end / 1'000'000) + " ms") +
+         svg_rect(400, 202, 11, 11, "block") + svg_text(416, 212, "", "in use") +
+         svg_rect(490, 202, 11, 11, "guard") + svg_text(506, 212, "", "reserved");
+  return "<svg viewBox=\"0 0 960 218\" role=\"img\">" + svg + "</svg>";
+}
+
+using RankedSites = std::vector<std::pair<StackId, Site>>;
+
+RankedSites top_sites(const RecordedState& state) {
+  std::map<StackId, Site> by_stack;
+  for (const auto& [address, live] : state.blocks) {
+    ++by_stack[live.stack].blocks;
+    by_stack[live.stack].bytes += live.size;
+  }
+  RankedSites sites(by_stack.begin(), by_stack.end());
+  std::stable_sort(sites.begin(), sites.end(),
+                   [](auto& a, auto& b) { return a.second.bytes > b.second.bytes; });
+  sites.resize(std::min(sites.size(), kSitesShown));
+  return sites;
+}
+
+std::string colour_of(const RankedSites& sites, StackId stack) {
+  const auto found =
+      std::find_if(sites.begin(), sites.end(), [&](auto& site) { return site.first == stack; });
+  return "palette" + std::to_string(found == sites.end() ? kSitesShown : found - sites.begin());
+}
+
+// A row for each of the largest regions. Of blocks that share a pixel, the first is drawn.
+std::string map_svg(const RecordedState& state, const RankedSites& sites) {
+  std::vector<Range> regions;
+  for (const auto& [begin, size] : state.regions) regions.push_back({begin, size});
+  std::stable_sort(regions.begin(), regions.end(),
+                   [](Range a, Range b) { return a.size > b.size; });
+  const std::size_t hidden = saturating_minus(regions.size(), kRegionsShown);
+  regions.resize(regions.size() - hidden);
+  std::string svg;
+  int y = 0;
+  for (const Range region : regions) {
+    svg += svg_text(kLeft - 8, y + 13, "end", size_text(region.size)) +
+           svg_rect(kLeft, y, kPlot, 16, "idle");
+    double drawn = 0;
+    state.for_each_block_in(region, [&](Range block, const RecordedState::Live& live) {
+      const double x = kPlot * share_of(block.begin - region.begin, region.size);
+      const double width = kPlot * share_of(block.size, region.size);
+      if (x + width <= drawn) return;
+      svg += svg_rect(kLeft + x, y, width > 4 ? width - 1 : std::max(width, 1.0), 16,
+                      colour_of(sites, live.stack));
+      drawn = x + std::max(width, 1.0);
+    });
+    y += 20;
+  }
+  return "<svg viewBox=\"0 0 960 " + std::to_string(y) + R"(" role="img">)" + svg + "</svg>" +
+         (hidden != 0 ? element("p", "", "and " + counted(hidden, "smaller region")) : "");
+}
+
+}  // namespace
+
+std::string trace_html(TraceReader& trace, Symbolizer& symbolizer) {
+  std::map<int, History> histories = find_moments(trace);
+  fill_in(trace, histories);
+  std::string html;
+  for (const auto& [device, history] : histories) {
+    if (history.moment.event == 0) continue;
+    const RankedSites sites = top_sites(history.at_moment);
+    std::string rows;
+    for (const auto& [id, site] : sites) {
+      Stack stack = trace.stacks[id];
+      symbolizer.resolve(stack);
+      rows += element("tr", "",
+                      element("td", "",
+                              element("span", "swatch " + colour_of(sites, id), "") +
+                                  size_text(site.bytes) + " in " + counted(site.blocks, "block")) +
+                          element("td", "", stack_html(stack)));
+    }
+    const auto refused = history.moment.refused;
+    html += element("section", "",
+                    element("h2", "", "Memory on device " + std::to_string(device)) +
+                        element("p", "",
+                                escaped(origin_text(trace.origin)) +
+                                    (trace.is_complete ? "" : "; the trace stops early")) +
+                        timeline_svg(history, trace.cards[device].limit) +
+                        element("h3", "",
+                                refused ? "Regions when " + size_text(*refused) + " was refused"
+                                        : "Regions at the peak") +
+                        map_svg(history.at_moment, sites) +
+                        element("h3", "", "Sites that hold most") + element("table", "", rows));
+  }
+  return html;
+}
+
+}  // namespace cuward

@@ -1,0 +1,88 @@
+// cuward replay
+#include <iostream>
+
+#include "core/text.h"
+#include "core/words.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/exports.h"
+#include "tools/cli/io.h"
+#include "tools/cli/replayer.h"
+
+namespace cuward {
+namespace {
+
+struct Recorded {
+  RecordedState state;
+  Bytes peak_reserved = 0;
+  std::uint64_t refusals = 0;
+};
+
+void print_replay(TraceReader& trace, int device, const Recorded& recorded,
+                  const Settings& settings) {
+  const auto [card, recorded_limit] = trace.cards[device];
+  const auto limit = settings.limit_for(device, card);
+  const ReplayResult result = replay(trace, device, settings, limit);
+  if (result.allocations == 0 && recorded.refusals == 0) return;
+  const Bytes unused = result.peak_reserved - result.peak_in_use;
+  std::cout << "device " << device << ": " << counted(result.allocations, "allocation")
+            << "\n  recorded        " << size_text(recorded.peak_reserved)
+            << " reserved at the peak, limit "
+            << (recorded_limit != 0 ? size_text(recorded_limit) : "none") << "\n  peak in use     "
+            << size_text(result.peak_in_use) << "\n  peak reserved   "
+            << size_text(result.peak_reserved) << "\n  fragmentation   "
+            << 100 * unused / std::max<Bytes>(result.peak_reserved, 1)
+            << "% of that is guards, gaps and idle memory\n";
+  if (limit || !result.fits()) {
+    std::cout << "  under the limit " << grouped(result.refused) << " refused, "
+              << grouped(result.unguarded) << " served without guards\n";
+  }
+  const auto smallest = smallest_limit(
+      trace, device, settings, limit ? replay(trace, device, settings, std::nullopt) : result);
+  std::cout << "  smallest limit  "
+            << (smallest ? std::to_string(*smallest / MiB) + "MiB" : "more than the card") << "\n";
+  if (recorded.refusals != 0) {
+    std::cout << "  the recorded run had " << counted(recorded.refusals, "refusal")
+              << ", so the program may need more than this trace shows\n";
+  }
+}
+
+bool export_to(const std::string* path, TraceReader& trace,
+               void (*write)(TraceReader&, std::ostream&)) {
+  if (path == nullptr) return false;
+  std::ofstream output = open_for_writing(*path);
+  write(trace, output);
+  finish_writing(output, *path);
+  return true;
+}
+
+}  // namespace
+
+int replay_command(int argc, char** argv) {
+  const Arguments arguments = parse_arguments(argc, argv);
+  if (arguments.operands.size() != 1) throw Failure("replay needs one trace");
+  const Settings settings = checked_settings().settings;
+  const std::string& path = arguments.operands[0];
+  std::ifstream input = open_input(path);
+  TraceReader trace(input, path);
+
+  std::map<int, Recorded> recorded;
+  trace.read("reading", [&](const TraceEvent& event) {
+    Recorded& device = recorded[event.device];
+    device.state.apply(event);
+    device.peak_reserved = std::max(device.peak_reserved, device.state.reserved);
+    if (event.type == TraceType::refuse) ++device.refusals;
+    return true;
+  });
+  if (!trace.is_complete) {
+    std::cerr << "cuward: " << printable(path) << ": the trace stops early; the rest was read\n";
+  }
+  const bool snapshot = export_to(arguments.find("snapshot"), trace, write_snapshot);
+  if (export_to(arguments.find("rmm"), trace, write_rmm_log) || snapshot) return 0;
+
+  std::cout << "trace of " << origin_text(trace.origin) << "\n";
+  for (const auto& [device, record] : recorded) print_replay(trace, device, record, settings);
+  return 0;
+}
+
+}  // namespace cuward

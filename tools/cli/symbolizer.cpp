@@ -1,0 +1,203 @@
+#include "tools/cli/symbolizer.h"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+#include <sstream>
+#include <utility>
+
+#include "core/json.h"
+#include "core/words.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/io.h"
+
+namespace cuward {
+namespace {
+
+std::string demangled(const char* name) {
+  if (name == nullptr) return "";
+  const std::string symbol(name, std::strcspn(name, "@"));
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                               : nullptr,
+      std::free);
+  const std::string text = plain ? plain.get() : symbol;
+  return replaced(text.substr(0, text.find(" [clone ")), "(anonymous namespace)::", "");
+}
+
+const char* text_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+}
+
+Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
+  return number;
+}
+
+std::string source_path(Dwarf_Die& unit, const char* file) {
+  if (file == nullptr) return "";
+  const char* folder = text_of(unit, DW_AT_comp_dir);
+  // libdw has joined some paths to the folder already.
+  if (folder == nullptr || std::string_view(file).starts_with(std::string(folder) + "/"))
+    folder = "";
+  return (std::filesystem::path(folder) / file).lexically_normal();
+}
+
+// Collects the inlined calls around `address`, innermost first. dwarf_getscopes would miss code
+// inside namespaces and local classes, which have no addresses of their own.
+bool find_inlined(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>& calls) {
+  Dwarf_Die die;
+  for (int end = dwarf_child(&parent, &die); end == 0; end = dwarf_siblingof(&die, &die)) {
+    const bool holds = dwarf_haspc(&die, address) == 1;
+    const int tag = dwarf_tag(&die);
+    if (!holds && tag == DW_TAG_inlined_subroutine) continue;
+    if (!find_inlined(die, address, calls) && !holds) continue;
+    if (tag == DW_TAG_inlined_subroutine) calls.push_back(die);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+class Symbolizer::DebugFile {
+ public:
+  explicit DebugFile(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return;
+    module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+  }
+
+  bool is_open() const { return module_ != nullptr; }
+
+  std::string build_id() const {
+    const unsigned char* bits = nullptr;
+    GElf_Addr address = 0;
+    const int size = is_open() ? dwfl_module_build_id(module_, &bits, &address) : 0;
+    return size > 0 ? hex_bytes({bits, static_cast<std::size_t>(size)}) : "";
+  }
+
+  const Stack& frames_for(const Frame& frame) {
+    const auto [known, is_new] = cache_.try_emplace(frame.offset);
+    if (is_new) known->second = look_up(frame);
+    return known->second;
+  }
+
+ private:
+  static constexpr Dwfl_Callbacks kCallbacks{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
+                                             dwfl_offline_section_address, nullptr};
+
+  // clang writes no table of address ranges, so its units are searched one by one.
+  Dwarf_Die* unit_at(Dwarf_Addr address, Dwarf_Addr& bias) const {
+    Dwarf_Die* unit = dwfl_module_addrdie(module_, address, &bias);
+    if (unit != nullptr && dwarf_haspc(unit, address - bias) == 1) return unit;
+    unit = nullptr;
+    while ((unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr) {
+      if (dwarf_haspc(unit, address - bias) == 1) break;
+    }
+    return unit;
+  }
+
+  Stack look_up(Frame frame) const {
+    Stack frames;
+    Dwarf_Addr bias = 0;
+    Dwarf_Die* unit = unit_at(frame.offset, bias);
+    if (Dwarf_Line* line =
+            unit != nullptr ? dwarf_getsrc_die(unit, frame.offset - bias) : nullptr) {
+      dwarf_lineno(line, &frame.line);
+      frame.file = source_path(*unit, dwarf_linesrc(line, nullptr, nullptr));
+      std::vector<Dwarf_Die> calls;
+      Dwarf_Files* files = nullptr;
+      if (dwarf_getsrcfiles(unit, &files, nullptr) == 0)
+        find_inlined(*unit, frame.offset - bias, calls);
+      for (Dwarf_Die& call : calls) {
+        const char* linkage_name = text_of(call, DW_AT_linkage_name);
+        frame.function =
+            demangled(linkage_name != nullptr ? linkage_name : text_of(call, DW_AT_name));
+        frames.push_back(frame);
+        frame.file = source_path(
+            *unit, dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr));
+        frame.line = static_cast<int>(number_of(call, DW_AT_call_line));
+      }
+    }
+    // In a stripped library the nearest symbol may be some other function's.
+    GElf_Off offset = 0;
+    GElf_Sym symbol{};
+    const char* name =
+        dwfl_module_addrinfo(module_, frame.offset, &offset, &symbol, nullptr, nullptr, nullptr);
+    frame.function = offset < symbol.st_size ? demangled(name) : "";
+    frames.push_back(frame);
+    return frames;
+  }
+
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
+  Dwfl_Module* module_ = nullptr;
+  std::map<std::uint64_t, Stack> cache_;
+};
+
+Symbolizer::Symbolizer(std::vector<std::string> folders) : folders_(std::move(folders)) {}
+Symbolizer::~Symbolizer() = default;
+
+std::string Symbolizer::path_with(const std::string& build_id) {
+  using namespace std::filesystem;
+  for (const std::string& folder : std::exchange(folders_, {})) {
+    for (const auto& entry :
+         recursive_directory_iterator(folder, directory_options::skip_permission_denied)) {
+      paths_by_id_.emplace(DebugFile(entry.path()).build_id(), entry.path());
+    }
+  }
+  const auto found = paths_by_id_.find(build_id);
+  if (found != paths_by_id_.end()) return found->second;
+  return "/usr/lib/debug/.build-id/" + build_id.substr(0, 2) + "/" + build_id.substr(2) + ".debug";
+}
+
+// A file that was rebuilt since would give wrong lines, so the build id has to match.
+Symbolizer::DebugFile* Symbolizer::file_for(const Frame& frame) {
+  auto& file = files_[{frame.module, frame.build_id}];
+  const auto is_right = [&] { return file->is_open() && file->build_id() == frame.build_id; };
+  if (!file) {
+    file = std::make_unique<DebugFile>(frame.module);
+    if (!is_right() && frame.build_id.size() > 2) {
+      file = std::make_unique<DebugFile>(path_with(frame.build_id));
+    }
+  }
+  return is_right() ? file.get() : nullptr;
+}
+
+void Symbolizer::resolve(Stack& stack) {
+  Stack resolved;
+  for (const Frame& frame : stack) {
+    DebugFile* file = frame.file.empty() && !frame.module.empty() ? file_for(frame) : nullptr;
+    const Stack frames = file != nullptr ? file->frames_for(frame) : Stack{frame};
+    resolved.insert(resolved.end(), frames.begin(), frames.end());
+    // What called main is the same in every program.
+    if (resolved.back().function == "main" && frame.module != Frame::kPython) break;
+  }
+  stack = std::move(resolved);
+}
+
+void Symbolizer::resolve(Finding& finding) {
+  for (Stack* stack : finding.stacks()) resolve(*stack);
+}
+
+// The library's helper: a JSON array of stacks in, the same resolved out.
+int symbolize_command(int /*argc*/, char** /*argv*/) {
+  std::ostringstream input;
+  input << std::cin.rdbuf();
+  auto stacks = parse_stacks(input.str());
+  if (!stacks) throw Failure("symbolize reads a JSON array of stacks");
+  Symbolizer symbolizer;
+  for (Stack& stack : *stacks) symbolizer.resolve(stack);
+  std::cout << json_line(*stacks);
+  return 0;
+}
+
+}  // namespace cuward

@@ -1,0 +1,124 @@
+#include "tools/cli/trace_reader.h"
+
+#include "core/json.h"
+#include "core/words.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/io.h"
+
+namespace cuward {
+namespace {
+
+template <class T>
+bool read_into(std::istream& input, T& value) {
+  return input.read(reinterpret_cast<char*>(&value), sizeof value).good();
+}
+
+}  // namespace
+
+bool is_trace(std::string_view start) {
+  const TraceHeader header;
+  return start.starts_with({header.magic.data(), header.magic.size()});
+}
+
+void TraceReader::damaged(std::uint64_t offset, const std::string& reason) const {
+  throw Failure(name_ + ": byte " + std::to_string(offset) + ": " + reason);
+}
+
+void TraceReader::read_header() {
+  TraceHeader header;
+  if (!read_into(input_, header) || header.magic != TraceHeader{}.magic) {
+    throw Failure(name_ + ": not a cuward trace; one is written by cuward run --trace FILE");
+  }
+  if (header.version != TraceHeader{}.version) {
+    throw Failure(name_ + ": trace version " + std::to_string(header.version) + " is not known");
+  }
+}
+
+// False if the file ends inside it.
+bool TraceReader::read_payload(const TraceEvent& event, std::uint64_t offset) {
+  if (event.size > TraceEvent::kLargestPayload) {
+    damaged(offset, "a payload larger than " + size_text(TraceEvent::kLargestPayload));
+  }
+  std::string payload(event.size, '\0');
+  if (!input_.read(payload.data(), static_cast<std::streamsize>(event.size))) return false;
+  if (event.type == TraceType::start) {
+    const Record record = parse_record(payload);
+    if (!std::holds_alternative<Start>(record)) damaged(offset, "the start record is damaged");
+    origin = std::get<Start>(record).origin;
+  } else if (event.type == TraceType::stack && !stacks.contains(event.stack)) {
+    const auto parsed = parse_stacks(payload);
+    if (!parsed || parsed->size() != 1) damaged(offset, "a stack is damaged");
+    stacks[event.stack] = parsed->front();
+  }
+  return true;
+}
+
+void TraceReader::check(const TraceEvent& event, std::uint64_t offset) {
+  if (event.type < TraceType::device || event.type > TraceType::end) {
+    damaged(offset, "not a known kind of event");
+  }
+  if (event.type == TraceType::end) {
+    is_complete = true;
+    return;
+  }
+  if (event.type != TraceType::refuse &&
+      (event.size == 0 || event.size > 2 * kLargestRequest || event.size > ~raw(event.address))) {
+    damaged(offset, "an impossible size");
+  }
+  if (event.type == TraceType::device && event.device < 256)
+    cards[event.device] = {event.size, event.id};
+  if (!cards.contains(event.device)) damaged(offset, "a device that the trace has not described");
+}
+
+void TraceReader::read(const std::string& label,
+                       const std::function<bool(const TraceEvent&)>& visit) {
+  input_.clear();
+  const auto size = static_cast<std::uint64_t>(input_.seekg(0, std::ios::end).tellg());
+  if (!input_.seekg(0))
+    throw Failure(name_ + ": a trace is read more than once, so it cannot be a pipe");
+  read_header();
+  Progress progress(label);
+  std::uint64_t offset = sizeof(TraceHeader);
+  TraceEvent event;
+  for (std::uint64_t count = 1; read_into(input_, event); ++count, offset += sizeof event) {
+    if (count % 65536 == 0) progress.show(offset, size);
+    if ((event.flags & TraceEvent::kPayload) != 0) {
+      if (!read_payload(event, offset)) return;
+      offset += event.size;
+      continue;
+    }
+    check(event, offset);
+    if (event.type != TraceType::end && !visit(event)) return;
+  }
+}
+
+void RecordedState::remove_block(DeviceAddress address) {
+  if (const auto gone = blocks.extract(address)) in_use -= gone.mapped().size;
+}
+
+void RecordedState::remove_region(DeviceAddress address) {
+  if (const auto gone = regions.extract(address)) reserved -= gone.mapped();
+  if (outside_ids_.erase(address) != 0) remove_block(address);
+}
+
+void RecordedState::apply(const TraceEvent& event) {
+  const TraceType type = event.type;
+  if (type == TraceType::acquire || type == TraceType::take) {
+    remove_region(event.address);
+    reserved += regions[event.address] = event.size;
+  }
+  if (type == TraceType::allocate || type == TraceType::take) {
+    remove_block(event.address);
+    blocks[event.address] = {event.size, event.stack};
+    in_use += event.size;
+  }
+  if (type == TraceType::take) outside_ids_[event.address] = event.id;
+  if (type == TraceType::free) remove_block(event.address);
+  if (type == TraceType::release) remove_region(event.address);
+  if (type == TraceType::give) {
+    const auto known = outside_ids_.find(event.address);
+    if (known != outside_ids_.end() && known->second == event.id) remove_region(event.address);
+  }
+}
+
+}  // namespace cuward
