@@ -1,0 +1,36 @@
+test_ptx = custom_target(
+  input: '../kernels/kernels.cu',
+  output: 'test_kernels.ptx',
+  depend_files: files('../kernels/kernels.h'),
+  command: ptx_command,
+)
+support = static_library(
+  'support',
+  'support.cpp',
+  custom_target(input: test_ptx, output: 'test_kernels.inc', command: embed, capture: true),
+  dependencies: [cuda_headers, dl, threads],
+  include_directories: root,
+)
+listed_hooks = static_library('listed_hooks', 'listed_hooks.cpp', include_directories: root)
+
+executable(
+  'cases',
+  'arguments.cpp',
+  'contexts.cpp',
+  'differential.cpp',
+  'launches.cpp',
+  'lifetime.cpp',
+  'limits.cpp',
+  'lookups.cpp',
+  'main.cpp',
+  'misuse.cpp',
+  'ordering.cpp',
+  'overruns.cpp',
+  'planted.cpp',
+  'probes.cpp',
+  'sharing.cpp',
+  'stress.cpp',
+  kwargs: on_any_driver,
+  link_with: [support, listed_hooks],
+  override_options: ['optimization=0'],
+)

@@ -1,0 +1,81 @@
+// IPC between real processes. A handle names a whole allocation, and opens at its base.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "tests/sim/api.h"
+
+namespace sim {
+namespace {
+
+constexpr std::uint64_t kIpcMagic = 0x6375'7369'6d69'7063;
+
+struct IpcHandle {
+  std::uint64_t magic, pid, file, inode, size, buffer_id, unused[2];
+};
+
+std::uint64_t inode_of(int file) {
+  struct stat status {};
+  return fstat(file, &status) == 0 ? status.st_ino : 0;
+}
+
+CUresult get_handle(CUipcMemHandle* out, CUdeviceptr address) {
+  const Allocation* allocation = allocation_at(address);
+  if (allocation == nullptr || allocation->kind != MemoryKind::device) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  Storage& storage = *allocation->storage;
+  if (storage.file < 0) storage.share();
+  const IpcHandle handle{kIpcMagic,
+                         static_cast<std::uint64_t>(getpid()),
+                         static_cast<std::uint64_t>(storage.file),
+                         inode_of(storage.file),
+                         allocation->size,
+                         allocation->buffer_id,
+                         {}};
+  return put(out, std::bit_cast<CUipcMemHandle>(handle));
+}
+
+CUresult open_handle(CUdeviceptr* address, CUipcMemHandle given, unsigned /*flags*/) {
+  const auto handle = std::bit_cast<IpcHandle>(given);
+  if (address == nullptr || handle.magic != kIpcMagic) return CUDA_ERROR_INVALID_VALUE;
+  if (handle.pid == static_cast<std::uint64_t>(getpid())) return CUDA_ERROR_INVALID_CONTEXT;
+  const std::string key(given.reserved, sizeof given.reserved);
+  for (auto& [begin, allocation] : state().allocations) {
+    if (allocation.ipc_handle != key || allocation.context != current()) continue;
+    ++allocation.opens;
+    return put(address, begin);
+  }
+  auto storage = std::make_shared<Storage>(handle.size, nullptr);
+  const auto path = "/proc/" + std::to_string(handle.pid) + "/fd/" + std::to_string(handle.file);
+  storage->file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (inode_of(storage->file) != handle.inode) return CUDA_ERROR_INVALID_HANDLE;
+  storage->share();
+  Allocation& import =
+      add_allocation({reserve_addresses(handle.size), handle.size, MemoryKind::imported, current(),
+                      current()->device, storage});
+  import.ipc_handle = key;
+  import.opens = 1;
+  return put(address, import.begin);
+}
+
+CUresult close_handle(CUdeviceptr address) {
+  TRY(wait(fence_of(*current()), *current()));
+  Allocation* import = allocation_at(address);
+  if (import == nullptr || import->kind != MemoryKind::imported || import->begin != address) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (--import->opens == 0) remove_allocation(address);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+PLAIN(cuIpcGetMemHandle, 4010, context, get_handle)
+PLAIN(cuIpcOpenMemHandle, 4010, context, open_handle)
+V2(cuIpcOpenMemHandle, 11000, context, open_handle)
+PLAIN(cuIpcCloseMemHandle, 4010, context, close_handle)
+
+}  // namespace sim

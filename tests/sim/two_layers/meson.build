@@ -1,0 +1,10 @@
+inner = shared_library('inner', link_whole: sim_library, link_args: own_cxx_runtime + sim_map)
+shared_library(
+  'cuda',
+  'outer_layer.cpp',
+  include_directories: root,
+  dependencies: [cuda_headers, dl],
+  link_with: inner,
+  override_options: ['b_asneeded=false'],
+  soversion: 1,
+)
