@@ -1,0 +1,116 @@
+# The testing parts of the bundle's run script, which defines what they use.
+# shellcheck shell=bash disable=SC2154
+
+probe_driver() {
+  within 400 "$BUILT/tests/cases/cases" probes | tee "$results/probes.txt" &&
+    ! grep -q '^FAILED' "$results/probes.txt" && grep -q '^holds' "$results/probes.txt"
+}
+
+part_probes() {
+  check "the probes of driver behaviour ran" probe_driver
+  cat "$results/probes.txt"
+}
+
+# Catch2 2 and 3 list their tests with different options.
+test_names() {
+  if "$1" --help | grep -q list-test-names-only; then
+    "$1" --list-test-names-only "$2"
+  else
+    "$1" --list-tests --verbosity quiet "$2"
+  fi
+}
+
+part_suite() {
+  local suite=$BUILT/tests/behaviour/behaviour_tests name simulated jobs
+  simulated=$(test_names "$suite" '[sim]')
+  jobs=$(($(nproc) < 4 ? 3 : $(nproc) > 12 ? 12 : $(nproc)))
+  while read -r name; do
+    while (($(jobs -rp | wc -l) >= jobs)); do sleep 0.1; done
+    if ! $on_simulator && grep -qxF "$name" <<<"$simulated"; then
+      check "$name" skip "needs the simulator"
+    else
+      check "$name" within 400 "$suite" "$name" &
+    fi
+  done < <(test_names "$suite" '~[.]')
+}
+
+# same_results [FLAG...] -- COMMAND...: the same output as without cuward, and something checked.
+same_results() {
+  local flags=() without with
+  while [ "$1" != -- ]; do
+    flags+=("$1")
+    shift
+  done
+  without=$(within 100 "${@:2}") &&
+    with=$(within 100 "$cuward" run "${flags[@]}" "$@" 2>"$results/stderr")
+  local status=$?
+  cat "$results/stderr"
+  printf 'without: %s\nwith: %s\n' "$without" "${with:-}"
+  [ $status -eq 0 ] && [ "$with" = "$without" ] && grep -Eq ': [1-9][0-9,]* checked' "$results/stderr"
+}
+
+finds_overflow() {
+  within 100 "$cuward" run "$@" 2>&1 | tee "$results/stderr"
+  grep -q '^cuward: overflow: 1 byte' "$results/stderr"
+}
+
+needs_card() {
+  if $on_simulator; then skip "needs a GPU"; else "$@"; fi
+}
+
+# A program built here suits this machine's driver better than the bundled one.
+runtime_check() {
+  local kind=$1 program=$BUILT/tests/programs/nvcc_$1 nvcc
+  if nvcc=$(command -v nvcc); then
+    program=$results/nvcc_$kind
+    within 100 nvcc -g -arch=native -cudart "$kind" -Xlinker "-rpath=${nvcc%/*}/../lib64" \
+      -o "$program" "$BUILT/tests/programs/nvcc_program.cu" || return
+  elif [ ! -x "$program" ]; then
+    skip "no nvcc, here or where the bundle was made"
+    return
+  fi
+  same_results -- "$program" && finds_overflow --check launch -- "$program" bug &&
+    grep -q 'by kernel count_up' "$results/stderr"
+}
+
+part_runtime() {
+  check "nvcc's static runtime" needs_card runtime_check static
+  check "nvcc's shared runtime" needs_card runtime_check shared
+}
+
+needs_module() {
+  if "$python" -c "import importlib.util, sys; sys.exit(not importlib.util.find_spec('$1'))"; then
+    needs_card "${@:2}"
+  else
+    skip "needs $1"
+  fi
+}
+
+part_frameworks() {
+  local module name script
+  for module in torch cupy jax; do
+    script=("$python" "$BUILT/tests/frameworks/${module}_cases.py")
+    check "$module gives the same results" needs_module $module same_results -- "${script[@]}" train
+    check "$module gives the same results uncached in debug mode" \
+      needs_module $module same_results --uncached --mode debug -- "${script[@]}" train
+    check "an overflow of a $module array is found" \
+      needs_module $module finds_overflow --uncached -- "${script[@]}" overflow
+  done
+  script=("$python" "$BUILT/tests/frameworks/torch_cases.py")
+  for name in graphs share all_reduce; do
+    check "torch $name" needs_module torch same_results -- "${script[@]}" $name
+  done
+  check "torch expandable segments under a limit" needs_module torch within 100 \
+    env PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True "$cuward" run --limit 1G -- "${script[@]}" expandable
+}
+
+has_sanitizer() { ! $on_simulator && command -v compute-sanitizer >/dev/null; }
+
+make_matrix() {
+  local column=none
+  has_sanitizer && column=sanitizer
+  within 450 "$BUILT/tests/behaviour/detection_matrix" $column >"$results/detection.md" &&
+    ! grep failed "$results/detection.md"
+}
+
+part_detection() { check "the detection matrix was made" make_matrix; }

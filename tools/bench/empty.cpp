@@ -1,0 +1,1 @@
+// The least that any preload costs a starting process.
