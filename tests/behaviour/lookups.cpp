@@ -64,8 +64,8 @@ TEST_CASE("libraries that lean on the loader work beside another preload") {
     for (const std::string route : {"dlsym", "cuGetProcAddress_v2"}) {
       finds(Kind::overflow, "overrun_through " + route, "LD_PRELOAD=" + preload);
     }
-    CHECK(contains(succeeds("limit_after_free", "LIMIT=1G LD_PRELOAD=" + preload).err,
-                   "the other preload saw frees"));
+    const Outcome run = succeeds("limit_after_free", "LIMIT=1G LD_PRELOAD=" + preload);
+    CHECK(contains(run.err, "the other preload saw frees") == (preload != ours));
   }
 }
 

@@ -20,7 +20,7 @@ TEST_CASE("each driver call can fail in turn", "[sim]") {
        {"MODE=guard", "MODE=debug QUARANTINE=1M", "MODE=light CUSIM_NO_JIT=1"}) {
     for (const std::string code : {"2", "999"}) {
       const Outcome run =
-          succeeds("failing_driver " + code, std::string("LIMIT=64M STACK_DEPTH=0 ") + settings);
+          succeeds("failing_driver " + code, std::string("LIMIT=96M STACK_DEPTH=0 ") + settings);
       CHECK(std::atoi(run.out.c_str()) > 100);
     }
   }

@@ -42,9 +42,9 @@ void tolerant_program() {
     insist([&] { return cuMemsetD8Async(block + size - 100, blocks.size(), 100, stream); });
     blocks.emplace_back(block, size);
   }
-  // Whatever failed, the limit of 64 MiB holds.
+  // Whatever failed, the limit of 96 MiB holds.
   CUdeviceptr too_much = 0;
-  EXPECT(cuMemAlloc(&too_much, 30 * MiB) != CUDA_SUCCESS);
+  EXPECT(cuMemAlloc(&too_much, 60 * MiB) != CUDA_SUCCESS);
   check_guards();
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     const CUdeviceptr block = blocks[i].first;
@@ -99,7 +99,7 @@ CASE(failing_driver) {
       std::fprintf(stderr, "call %d: %s\n", n, failed != nullptr ? failed : "none");
       start();
       EXPECT(free_memory() == at_first && bytes_used(0) == 0);
-      MUST(cuMemFree(allocate(64 * MiB)));
+      MUST(cuMemFree(allocate(96 * MiB)));
       if (failed == nullptr) std::exit(kNothingFailed);
     }));
     if (status == kNothingFailed << 8) return static_cast<void>(std::printf("%d\n", n - 1));

@@ -24,7 +24,7 @@ struct Bench {
 
 }  // namespace
 
-TEST_CASE("every write that changes a guard byte is reported with its block and offsets") {
+TEST_CASE("every write that changes a guard byte is reported with its block and offsets", "[long]") {
   const Check check = GENERATE(Check::free, Check::off);
   Bench bench({.check = check});
   std::mt19937_64 random(7);
@@ -59,7 +59,7 @@ TEST_CASE("every write that changes a guard byte is reported with its block and 
   CHECK(exact == (check == Check::off ? 0 : trials));
 }
 
-TEST_CASE("a million writes inside blocks give no finding") {
+TEST_CASE("a million writes inside blocks give no finding", "[long]") {
   Bench bench({.poison = Poison::nan, .quarantine = 64 * KiB});
   std::mt19937_64 random(8);
   for (int round = 0; round < 10'000; ++round) {

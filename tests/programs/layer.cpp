@@ -10,8 +10,11 @@ extern "C" {
 
 #if defined(LOWER)
 int depth() { return 41; }
+int right_depth() { return 42; }
 
 #elif defined(UPPER)
+int right_depth();
+
 // Finds the next definition of its own symbol.
 int depth() {
   const auto next = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "depth"));
@@ -20,7 +23,7 @@ int depth() {
 
 int plugin_main() {
   for (int i = 0; i < 1000; ++i) {
-    if (depth() != 42) _exit(3);
+    if (depth() != right_depth()) _exit(3);
   }
   return depth();
 }

@@ -24,7 +24,7 @@ foreach level : ['0', '2']
     cpp_args: '-DUPPER',
     link_with: lower,
     dependencies: dl,
-    override_options: ['optimization=' + level, 'b_asneeded=false'],
+    override_options: ['optimization=' + level],
   )
 endforeach
 shared_module('by_runpath', 'layer.cpp', cpp_args: '-DBY_RUNPATH', dependencies: dl, build_rpath: '$ORIGIN')

@@ -5,6 +5,5 @@ shared_library(
   include_directories: root,
   dependencies: [cuda_headers, dl],
   link_with: inner,
-  override_options: ['b_asneeded=false'],
   soversion: 1,
 )

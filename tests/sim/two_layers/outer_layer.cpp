@@ -11,9 +11,11 @@ Function inner(const char* name) {
   return reinterpret_cast<Function>(dlsym(library, name));
 }
 
+// Everything else resolves to the inner library, which this reference keeps linked.
+[[gnu::used]] const auto keep_inner = &cuInit;
+
 }  // namespace
 
-// Everything else resolves to the inner library, which this one is linked to.
 #pragma GCC visibility push(default)
 extern "C" CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
   return inner<PFN_cuMemAlloc_v3020>("cuMemAlloc_v2")(address, size);
