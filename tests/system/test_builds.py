@@ -1,0 +1,143 @@
+"""The unit tests, and the project under sanitizers, other compilers and other headers."""
+
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support import (
+    BUILD,
+    CACHE,
+    LIBRARY,
+    ROOT,
+    STORED,
+    guarded,
+    need,
+    run,
+    runtime_folder,
+    variant,
+)
+
+SHIM_AND_CASES = ["shim/libcuward.so", "tests/cases/cases"]
+
+
+def with_clang(*targets):
+    checks = "-fsanitize=function -fno-sanitize-recover=all"
+    coverage = "-fsanitize-coverage=inline-8bit-counters,pc-table"
+    options = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Dtests=true", "-Dfuzz=true"]
+    options += [f"-Dcpp_args={checks} {coverage}", f"-Dcpp_link_args={checks}"]
+    return variant("clang", options, targets, CXX="clang++")
+
+
+def without_aslr(*command, **options):
+    """Sanitizers of this age cannot place their shadow under newer kernels' randomisation."""
+    return run("setarch", "-R", *command, **options)
+
+
+def test_core():
+    assert "All tests passed" in run(BUILD / "tests/core/core_tests").stdout
+
+
+def test_core_under_address_and_undefined_behaviour_sanitizers():
+    tests = with_clang("tests/core/core_tests") / "tests/core/core_tests"
+    assert "All tests passed" in without_aslr(tests, "~[long]").stdout
+
+
+def test_readers_survive_fuzzing():
+    fuzzer = with_clang("tests/fuzz/fuzz_readers") / "tests/fuzz/fuzz_readers"
+    seeds = [
+        b"CUWARD_MODE=debug\nCUWARD_LIMIT=1.5 GiB\nCUWARD_DEVICE0_LIMIT=50%\nCUWARD_ALIGN=4K\n",
+        (STORED / "v1.supp").read_bytes(),
+        (STORED / "v1.jsonl").read_bytes().splitlines(keepends=True)[0],
+        (STORED / "v1.trace").read_bytes(),
+    ]
+    for reader, seed in enumerate(seeds):
+        corpus = Path(str(reader))
+        corpus.mkdir()
+        (corpus / "seed").write_bytes(bytes([reader]) + seed)
+        result = without_aslr(fuzzer, "-seed=1", "-runs=1500", "-timeout=20", corpus)
+        assert "Done 1500 runs" in result.stderr
+
+
+def test_threads_under_thread_sanitizer():
+    headers = runtime_folder("12.9") / "include"
+    options = ["-Db_sanitize=thread", "-Dsimulator=true", "-Dtools=false", f"-Dheaders={headers}"]
+    folder = variant("threads", options, SHIM_AND_CASES)
+    for mode, program in [
+        ("guard", "many_threads 16 1000000"),
+        ("light", "many_threads 16 40000"),
+        ("debug", "many_threads 16 10000"),
+        ("debug", "differential 1 4000 4"),
+        ("guard", "captures_race_with_frees"),
+        ("guard", "free_on_other_threads"),
+    ]:
+        preload = f"LD_PRELOAD={folder}/shim/libcuward.so"
+        command = ["env", preload, folder / "tests/cases/cases", *program.split()]
+        settings = {"CUWARD_MODE": mode, "CUWARD_LIMIT": "2G", "CUWARD_SUMMARY": "on"}
+        result = without_aslr(*command, **settings)
+        assert re.fullmatch(r"cuward: 0 findings; .*: [1-9][\d,]* checked.*\n", result.stderr)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="cross-builds from x86-64")
+def test_lookups_on_aarch64():
+    cross = CACHE / "aarch64.ini"
+    cross.write_text(
+        "[binaries]\ncpp = 'aarch64-linux-gnu-g++'\npkgconfig = 'pkg-config'\n[host_machine]\n"
+        "system = 'linux'\ncpu_family = 'aarch64'\ncpu = 'aarch64'\nendian = 'little'\n"
+    )
+    headers = runtime_folder("12.0") / "include"
+    options = [f"--cross-file={cross}", "-Dsimulator=true", "-Dtools=false", f"-Dheaders={headers}"]
+    plugins = [f"tests/programs/lib{name}.so" for name in ("upper0", "upper2", "by_runpath")]
+    folder = variant("aarch64", options, [*SHIM_AND_CASES, "tests/programs/plugin_host", *plugins])
+
+    def emulate(program, *words, **options):
+        guest = f"LD_PRELOAD={folder}/shim/libcuward.so,LD_LIBRARY_PATH={folder}/tests/sim"
+        qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", guest]
+        return guarded(*qemu, folder / program, *words, LD_PRELOAD="", **options)
+
+    for resolver in ("cuGetProcAddress", "cuGetProcAddress_v2"):
+        emulate("tests/cases/cases", "every_lookup", resolver, CUWARD_CHECK="launch", CUWARD_LIMIT="1G")
+    for route in ("dlsym", "cuGetProcAddress", "cuGetProcAddress_v2"):
+        result = emulate("tests/cases/cases", "overrun_through", route, status=None)
+        assert [finding["kind"] for finding in result.findings] == ["overflow"]
+    native = run(BUILD / "tests/cases/cases", "foreign_lookups").stdout
+    emulated = emulate("tests/cases/cases", "foreign_lookups").stdout
+    assert emulated.replace(str(folder), str(BUILD)) == native
+    for plugin, output in zip(plugins, ("42\n", "42\n", "41\n"), strict=True):
+        assert emulate("tests/programs/plugin_host", folder / plugin).stdout == output
+
+
+def test_tests_compile_with_catch2_3():
+    catch2 = CACHE / "conda/include/catch2"
+    if not catch2.exists():
+        pytest.skip("needs Catch2 3, from micromamba")
+    shutil.copytree(catch2, "include/catch2")
+    flags = ["-std=c++20", "-fsyntax-only", f"-I{ROOT}", "-isystem", "include"]
+    flags += ["-isystem", runtime_folder("13.5") / "include"]
+    for suite in ("core", "behaviour"):
+        sources = sorted((ROOT / "tests" / suite).glob("*.cpp"))
+        apart = ("on_driver", "harness", "detection_matrix")
+        text = "".join(f'#include "{path}"\n' for path in sources if path.stem not in apart)
+        check = "static_assert(CATCH_VERSION_MAJOR == 3);\n"
+        text += "#include <catch2/catch_version_macros.hpp>\n" + check
+        run("c++", *flags, "-xc++", "-", input=text)
+
+
+def test_library_needs_only_libc():
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", LIBRARY).stdout)
+    assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6"}
+
+
+def test_library_exports_only_its_hooks():
+    hooks = "#define X(symbol, ...) symbol\nCUWARD_HOOKS(X)"
+    source = f'#include "shim/hook_list.h"\n{hooks}'
+    listed = run("c++", "-E", "-P", f"-I{ROOT}", "-xc++", "-", input=source).stdout.split()
+    exported = run("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).stdout.split()
+    assert sorted(exported) == sorted([*listed, "dlsym", "cudaMalloc", "cudaFree", "cuward_check"])
+
+
+@pytest.mark.parametrize("ptx", ["shim/guard_kernel.ptx", "tests/cases/test_kernels.ptx"])
+def test_nvidias_assembler_takes_the_kernels(ptx):
+    run(need("ptxas"), "-arch=sm_90", "-o", "kernel.cubin", BUILD / ptx)
+    assert Path("kernel.cubin").read_bytes().startswith(b"\x7fELF")
