@@ -22,7 +22,8 @@ using Backtrace = int (*)(void**, int);
 // all descriptors and opens its own would have them read and written. So libunwind gets no pipe,
 // and its test is answered here.
 int open_no_pipe(int* ends, int /*flags*/) {
-  ends[0] = ends[1] = -1;
+  // It asks again before every test, from any thread.
+  for (int end = 0; end < 2; ++end) std::atomic_ref(ends[end]).store(-1, std::memory_order_relaxed);
   return 0;
 }
 
@@ -51,6 +52,8 @@ int backtrace_with_libgcc(void** frames, int most) {
 
 // RTLD_LOCAL, and never linked: its _Unwind_* symbols would take over the host's.
 Backtrace choose_backtrace() {
+  // libunwind frees a thread's cache after ThreadSanitizer has let go of the thread: a crash.
+  if (libc_dlsym()(RTLD_DEFAULT, "__tsan_init") != nullptr) return backtrace_with_libgcc;
   void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   void* function = library != nullptr ? libc_dlsym()(library, "unw_backtrace") : nullptr;
   dlerror();

@@ -24,7 +24,8 @@ struct Bench {
 
 }  // namespace
 
-TEST_CASE("every write that changes a guard byte is reported with its block and offsets", "[long]") {
+TEST_CASE("every write that changes a guard byte is reported with its block and offsets",
+          "[long]") {
   const Check check = GENERATE(Check::free, Check::off);
   Bench bench({.check = check});
   std::mt19937_64 random(7);

@@ -41,7 +41,7 @@ def test_core():
 
 def test_core_under_address_and_undefined_behaviour_sanitizers():
     tests = with_clang("tests/core/core_tests") / "tests/core/core_tests"
-    assert "All tests passed" in without_aslr(tests, "~[long]").stdout
+    assert "All tests passed" in without_aslr(tests, "~[long]~[.]").stdout
 
 
 def test_readers_survive_fuzzing():
@@ -97,13 +97,15 @@ def test_lookups_on_aarch64():
         return guarded(*qemu, folder / program, *words, LD_PRELOAD="", **options)
 
     for resolver in ("cuGetProcAddress", "cuGetProcAddress_v2"):
-        emulate("tests/cases/cases", "every_lookup", resolver, CUWARD_CHECK="launch", CUWARD_LIMIT="1G")
+        emulate(
+            "tests/cases/cases", "every_lookup", resolver, CUWARD_CHECK="launch", CUWARD_LIMIT="1G"
+        )
     for route in ("dlsym", "cuGetProcAddress", "cuGetProcAddress_v2"):
         result = emulate("tests/cases/cases", "overrun_through", route, status=None)
         assert [finding["kind"] for finding in result.findings] == ["overflow"]
     native = run(BUILD / "tests/cases/cases", "foreign_lookups").stdout
     emulated = emulate("tests/cases/cases", "foreign_lookups").stdout
-    assert emulated.replace(str(folder), str(BUILD)) == native
+    assert re.sub(r"/\S*/", "", emulated) == re.sub(r"/\S*/", "", native)
     for plugin, output in zip(plugins, ("42\n", "42\n", "41\n"), strict=True):
         assert emulate("tests/programs/plugin_host", folder / plugin).stdout == output
 

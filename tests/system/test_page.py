@@ -4,7 +4,7 @@ import json
 from html.parser import HTMLParser
 from pathlib import Path
 
-from support import CUWARD, PROGRAMS, PYTHON, SCRIPTS, STORED, need, records_in, run
+from support import CUWARD, PROGRAMS, PYTHON, ROOT, SCRIPTS, STORED, need, records_in, run
 
 
 class Rendered(HTMLParser):
@@ -29,7 +29,9 @@ def test_a_page_shows_the_block_the_source_and_the_memory():
     guard = [CUWARD, "run", "--report", "report"]
     run(*guard, "--check", "launch", PROGRAMS / "demo", status=None)
     run(*guard, "--trace", "trace", "--limit", "200M", PYTHON, SCRIPTS / "training.py")
-    run(CUWARD, "report", "--html", "page.html", "report", "trace", status=1)
+    # The demo's debug information names its source from the project's root.
+    files = [Path(name).absolute() for name in ("page.html", "report", "trace")]
+    run(CUWARD, "report", "--html", *files, cwd=ROOT, status=1)
     page = Rendered(Path("page.html"))
     assert page.count("svg") == 3 and page.count("rect", "bad") == 2
     for text in ("4 bytes overwritten", "MUST(cuMemAlloc(&vector", "was refused", "load_weights"):

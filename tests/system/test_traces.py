@@ -43,7 +43,8 @@ def test_replay_agrees_with_the_run_and_its_smallest_limit_holds():
     summary = guarded(*TRAINING, CUWARD_LIMIT=limit).summaries[0]
     assert (summary["refused"], summary["unguarded"]) == (0, 0)
     assert guarded(*TRAINING, CUWARD_LIMIT="220M").summaries[0]["refused"] == 1
-    assert figure(run(CUWARD, "replay", "--limit", "220M", "trace").stdout, "limit") != "0 refused"
+    tight = run(CUWARD, "replay", "--limit", "220M", "trace").stdout
+    assert int(re.search(r"(\d+) refused", tight)[1]) > 0
     wide = run(CUWARD, "replay", "--guard", "1M", "trace").stdout
     assert int(figure(wide, "smallest limit")[:-3]) > int(limit[:-3])
 
@@ -53,7 +54,8 @@ def test_exports(program):
     summary = guarded(*program, CUWARD_TRACE="trace").summaries[0]
     run(CUWARD, "replay", "--snapshot", "snapshot", "--rmm", "log", "trace")
     snapshot = pickle.loads(Path("snapshot").read_bytes())
-    assert snapshot["segments"]
+    # The differential test ends by destroying its contexts.
+    assert bool(snapshot["segments"]) == (program is TRAINING)
     for segment in snapshot["segments"]:
         at = segment["address"]
         for block in segment["blocks"]:

@@ -41,7 +41,9 @@ def churn_round() -> tuple[float, float, float, float]:
 
 def print_host_costs() -> None:
     rounds = [churn_round() for _ in range(9)]
-    plain, stacks, threads, apart = (statistics.median(column) for column in zip(*rounds, strict=True))
+    plain, stacks, threads, apart = (
+        statistics.median(column) for column in zip(*rounds, strict=True)
+    )
     empty_library = str(BUILD / "tools/bench/libempty.so")
     bare, empty, ours = numbers(start("start-up", empty_library, LIBRARY))
     per_block = numbers(start("host-memory", mode="guard"))[0]
