@@ -142,7 +142,7 @@ void Heap::finish_free(std::span<const DeviceAddress> addresses) {
     }
   }
   if (!blocks.empty()) {
-    settle(std::move(blocks), FoundAt::free, lock);
+    settle(blocks, FoundAt::free, lock);
   } else if (batch_.size() >= kBatchSize || batch_bytes_ > options_.armed_cache) {
     batch_bytes_ = 0;
     settle(std::exchange(batch_, {}), FoundAt::batch, lock);
@@ -150,7 +150,7 @@ void Heap::finish_free(std::span<const DeviceAddress> addresses) {
 }
 
 // Checks and poisons freed blocks, and passes them on.
-void Heap::settle(Blocks blocks, FoundAt found_at, Lock& lock) {
+void Heap::settle(const Blocks& blocks, FoundAt found_at, Lock& lock) {
   const bool poison = options_.poison != Poison::off || options_.quarantine != 0;
   const bool landed = check_blocks(blocks, poison, found_at, lock);
   for (Block* block : blocks) {

@@ -98,7 +98,7 @@ class Heap final : private Upstream {
 
   Block* obtain(Bytes size, Lock& lock);
   void make_live(Block& block);
-  void settle(Blocks blocks, FoundAt found_at, Lock& lock);
+  void settle(const Blocks& blocks, FoundAt found_at, Lock& lock);
   void shrink_quarantine(Bytes kept, Lock& lock);
   void recycle(Block& block);
   void return_to_pool(Block& block);

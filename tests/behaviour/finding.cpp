@@ -4,8 +4,8 @@
 
 TEST_CASE("one byte past the end is an overflow at the requested size") {
   for (const int size : {1, 255, 256, 257, 511, 513, 1296}) {
-    const std::string n = std::to_string(size);
-    const Outcome run = finds(Kind::overflow, "overrun " + n + " " + n + " 1 free");
+    const Outcome run = finds(
+        Kind::overflow, "overrun " + std::to_string(size) + " " + std::to_string(size) + " 1 free");
     const Damage damage = run.findings[0].damage.value();
     CHECK((damage.first_offset == size && damage.last_offset == size && damage.count == 1));
     CHECK(run.status == kAborted);

@@ -56,7 +56,8 @@ TEST_CASE("libraries that lean on the loader work beside another preload") {
   const std::string other = built("tests/programs/libother_preload.so");
   const std::string host = program("plugin_host") + program("libupper0.so") +
                            program("libby_runpath.so") + program("libthrower.so");
-  for (const std::string& preload : {ours, ours + ":" + other, other + ":" + ours}) {
+  const std::array preloads{ours, ours + ":" + other, other + ":" + ours};
+  for (const std::string& preload : preloads) {
     INFO(preload);
     CHECK(unharmed(host, "LD_PRELOAD=" + preload).out == "42\n41\n2\n");
     CHECK(guarded(program("plugin_host") + program("libupper2.so"), "LD_PRELOAD=" + preload).out ==

@@ -22,11 +22,10 @@ void* hook_named(const std::string& symbol) {
 }
 
 // The newest of the list's ABIs that a request could mean.
-void* expected_hook(const std::vector<Listed>& all, const std::string& name, int version,
-                    bool per_thread) {
+void* expected_hook(const std::vector<Listed>& abis, int version, bool per_thread) {
   const Listed* best = nullptr;
-  for (const Listed& hook : all) {
-    if (hook.name != name || hook.since() > version || (hook.per_thread() && !per_thread)) continue;
+  for (const Listed& hook : abis) {
+    if (hook.since() > version || (hook.per_thread() && !per_thread)) continue;
     if (best == nullptr ||
         std::pair(hook.since(), hook.per_thread()) > std::pair(best->since(), best->per_thread())) {
       best = &hook;
@@ -50,11 +49,12 @@ CASE(every_lookup) {
     EXPECT(is_hook(dlsym(RTLD_DEFAULT, hook.symbol.c_str())));
     if (hook.since() > driver_version) continue;
     EXPECT(is_hook(hook_named(hook.symbol)));
+    std::vector<Listed> abis = all;
+    std::erase_if(abis, [&](const Listed& other) { return other.name != hook.name; });
     for (const int version : versions) {
       for (const cuuint64_t flags : {0, 1, 2}) {
         void* const got = look_up(word(0).c_str(), hook.name, version, flags);
-        void* const wanted =
-            expected_hook(all, hook.name, std::min(version, driver_version), flags == 2);
+        void* const wanted = expected_hook(abis, std::min(version, driver_version), flags == 2);
         // A card's driver may refuse a version that is newer than itself.
         if (version > driver_version && got == nullptr) continue;
         if (wanted != nullptr ? got == wanted : !is_hook(got)) continue;

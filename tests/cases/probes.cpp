@@ -184,7 +184,7 @@ const Probe kProbes[] = {
     {"null frees succeed; zero sizes and no context are errors", odd_arguments},
     {"double, interior and foreign frees are invalid values", bad_frees},
     {"a copy or memset that leaves its allocation is refused", bad_copies},
-    {"blocks are aligned to 512 bytes", [] { return (allocate(1) | allocate(1)) % 512 == 0; }},
+    {"blocks are aligned to 512 bytes", [] { return (allocate(1) | allocate(2)) % 512 == 0; }},
     {"blocks of 2 MiB are aligned to 2 MiB",
      [] { return allocate(2 * MiB + 512) % (2 * MiB) == 0; }},
     {"cuMemCreate memory has no IPC handle", virtual_memory_has_no_ipc},

@@ -48,8 +48,8 @@ TEST_CASE("random blocks never overlap after half are replaced") {
   const auto test = make_test_device();
   Pool pool(test->device(), kOneRegion);
   std::mt19937 random(123);
-  std::vector<DeviceAddress> all;
-  for (int i = 0; i < 255; ++i) all.push_back(pool.allocate(1 + random() % MiB));
+  std::vector<DeviceAddress> all(255);
+  for (DeviceAddress& block : all) block = pool.allocate(1 + random() % MiB);
   std::shuffle(all.begin(), all.end(), random);
   for (; all.size() > 128; all.pop_back()) REQUIRE(pool.free(all.back()));
   for (int i = 0; i < 255; ++i) all.push_back(pool.allocate(1 + random() % MiB));

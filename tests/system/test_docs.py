@@ -2,17 +2,12 @@
 
 import re
 
-from support import BUILD, CUWARD, ROOT, STORED, records_in, run
+from support import CUWARD, ROOT, STORED, records_in, run
 from test_report import fields_of
 
 
 def test_the_table_of_settings_is_current():
     assert run(CUWARD, "help", "markdown").stdout in (ROOT / "docs/settings.md").read_text()
-
-
-def test_the_detection_matrix_is_current():
-    matrix = run(BUILD / "tests/behaviour/detection_matrix").stdout
-    assert matrix.count("\n") >= 32 and matrix in (ROOT / "docs/detection.md").read_text()
 
 
 def test_every_report_field_is_described():

@@ -78,7 +78,7 @@ make_release() {
   (
     cd "$scratch/$name" &&
       meson setup build --prefix /usr --buildtype plain --optimization 2 --strip -Dkernel=enabled \
-        -Dwerror=true -Dheaders="$headers" &&
+        -Dunity=on -Dwerror=true -Dheaders="$headers" &&
       meson install -C build --destdir "$scratch/tree"
   ) >.cache/release.log || { cat .cache/release.log >&2 && return 1; }
   cp -a "$scratch/tree/usr" "$scratch/$binary"
