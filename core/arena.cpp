@@ -19,12 +19,16 @@ inline bool Arena::fits(Index index, Bytes size, Placement placement) const {
   return chunks_[index].size >= size + placement.lead_at(chunks_[index].address);
 }
 
+// A bin's first chunk is used first. Keeping the lower address there packs the pool almost as
+// tightly as a sorted bin would.
 inline void Arena::add_to_bin(Index index) {
   Chunk& chunk = chunks_[index];
   const unsigned bin = bin_of(chunk.size);
   chunk.is_free = 1;
-  chunk.previous = kNil;
-  chunk.next = std::exchange(bins_[bin], index);
+  const Index first = bins_[bin];
+  chunk.previous = chunks_[first].address < chunk.address ? first : kNil;
+  Index* link = chunk.previous == kNil ? &bins_[bin] : &chunks_[first].next;
+  chunk.next = std::exchange(*link, index);
   chunks_[chunk.next].previous = index;
   occupied_.set(bin);
 }

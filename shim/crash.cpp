@@ -46,7 +46,8 @@ struct CrashState {
   volatile std::size_t frame_count;
   std::atomic<pid_t> unwinding_thread;
   sigjmp_buf unwinding_failed;
-} crash;
+};
+constinit CrashState crash{};
 
 void* sweep_after_crash(void* /*unused*/) {
   while (sem_wait(&crash.wake) != 0) {

@@ -78,7 +78,10 @@ shim = shared_library(
   cpp_args: shim_args,
   dependencies: [core, cuda_headers, dl],
   link_whole: [dlsym_library, kernel_library],
-  link_args: own_cxx_runtime + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_args: own_cxx_runtime + [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,-z,noseparate-code', # every child of the program maps this library: two mappings, not four
+  ],
   link_depends: 'exports.map',
   gnu_symbol_visibility: 'inlineshidden',
   install: true,

@@ -61,15 +61,17 @@ def print_host_costs() -> None:
 
 def print_device_work() -> None:
     print("| Sizes | Mode | Launches | Copies | Waits | Driver allocations and frees ", end="")
-    print("| Peak reserved over peak in use |\n|---|---|---|---|---|---|---|")
+    print("| Peak MiB in use | Peak MiB reserved |\n|---|---|---|---|---|---|---|---|")
     for sizes in ("repeating", "never-repeating"):
         for mode in ("pool", "light", "guard"):
             with tempfile.NamedTemporaryFile("r") as report:
                 counts = numbers(start(sizes, mode=mode, report=report.name))
                 summary = json.load(report)
-            taken = summary["peak_reserved_bytes"] / summary["peak_bytes"]
+            counts += [
+                round(summary[peak] / 2**20) for peak in ("peak_bytes", "peak_reserved_bytes")
+            ]
             cells = " | ".join(f"{count:g}" for count in counts)
-            print(f"| {sizes} | `{mode}` | {cells} | {taken:.2f} |")
+            print(f"| {sizes} | `{mode}` | {cells} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <functional>
+#include <numeric>
 #include <random>
 
 #include "core/pool.h"
@@ -37,8 +39,8 @@ struct Workload {
   std::size_t live;
   std::vector<Step> steps;  // the first `live` fill the pool
 
-  Workload(std::size_t live, std::size_t count, bool log_uniform) : live(live) {
-    std::mt19937_64 random(1);
+  Workload(std::size_t live, std::size_t count, bool log_uniform, int seed) : live(live) {
+    std::mt19937_64 random(seed);
     std::uniform_real_distribution<double> unit;
     for (std::size_t i = 0; i < live + count; ++i) {
       const double size =
@@ -89,20 +91,58 @@ Measured run_once(Factory make, const Workload& load) {
           host_bytes / static_cast<double>(load.live)};
 }
 
-// The contenders take turns, so that a slow spell of the machine falls on all of them.
-std::vector<Measured> medians(const std::vector<std::pair<Factory, const Workload*>>& contenders) {
-  std::vector<std::vector<Measured>> runs(contenders.size());
-  for (int round = 0; round < 5; ++round) {
-    for (std::size_t i = 0; i < contenders.size(); ++i)
-      runs[i].push_back(run_once(contenders[i].first, *contenders[i].second));
+struct Contender {
+  const char* name;
+  Factory make;
+  std::size_t live;
+  std::vector<Measured> runs;
+
+  double median(double Measured::*figure) const {
+    std::vector<double> values(runs.size());
+    std::transform(runs.begin(), runs.end(), values.begin(), std::mem_fn(figure));
+    std::sort(values.begin(), values.end());
+    return values[values.size() / 2];
   }
-  std::vector<Measured> middle;
-  for (auto& all : runs) {
-    std::sort(all.begin(), all.end(),
-              [](auto& a, auto& b) { return a.nanoseconds < b.nanoseconds; });
-    middle.push_back(all[2]);
+};
+
+// Each round has its own seed. The contenders take turns, so that a slow spell of the machine falls
+// on all of them.
+void compare(bool log_uniform, std::size_t steps) {
+  std::vector<Contender> contenders{
+      {"cuward", make_cuward, 10'000}, {"XLA", make_xla, 10'000},
+      {"VMA", make_vma, 10'000},       {"cuward", make_cuward, 100'000},
+      {"VMA", make_vma, 100'000},      {"cuward", make_cuward, 1'000'000}};
+  std::erase_if(contenders, [](const Contender& contender) { return contender.make == nullptr; });
+  for (int seed = 1; seed <= 5; ++seed) {
+    for (Contender& contender : contenders) {
+      contender.runs.push_back(
+          run_once(contender.make, Workload(contender.live, steps, log_uniform, seed)));
+    }
   }
-  return middle;
+  for (const Contender& contender : contenders) {
+    const double time = contender.median(&Measured::nanoseconds);
+    std::printf("| %s | %s | %zu | %.0f | %.2f | %.3f | %.0f |\n",
+                log_uniform ? "log-uniform" : "uniform", contender.name, contender.live, time,
+                time / contenders[0].median(&Measured::nanoseconds),
+                contender.median(&Measured::tightness), contender.median(&Measured::host_bytes));
+  }
+}
+
+// The pool does the same work at any size; what grows is the time that memory takes to answer.
+double nanoseconds_per_load(Bytes bytes) {
+  constexpr int kLoads = 2'000'000;
+  std::vector<std::uint64_t> next(bytes / 8);
+  std::iota(next.begin(), next.end(), 0);
+  std::mt19937_64 random(1);
+  // Sattolo's shuffle: one cycle through all of it.
+  for (std::size_t i = next.size() - 1; i > 0; --i) std::swap(next[i], next[random() % i]);
+  const volatile std::uint64_t* links = next.data();
+  std::uint64_t at = 0;
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < kLoads; ++i) at = links[at];
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+             .count() /
+         kLoads;
 }
 
 }  // namespace
@@ -117,27 +157,9 @@ int main(int argc, char** argv) {
       "| Sizes | Allocator | Live blocks | ns per pair | Time over the first row | Tightness | "
       "Host bytes per block |\n"
       "|---|---|---|---|---|---|---|\n");
-  for (const bool log_uniform : {false, true}) {
-    const std::array loads{Workload(10'000, steps, log_uniform),
-                           Workload(100'000, steps, log_uniform),
-                           Workload(1'000'000, steps, log_uniform)};
-    std::vector<const char*> names{"cuward"};
-    std::vector<std::pair<Factory, const Workload*>> contenders{{make_cuward, loads.data()}};
-    const auto add = [&](const char* name, Factory make, const Workload& load) {
-      if (make == nullptr) return;
-      names.push_back(name);
-      contenders.emplace_back(make, &load);
-    };
-    add("XLA", make_xla, loads[0]);
-    add("VMA", make_vma, loads[0]);
-    add("cuward", make_cuward, loads[1]);
-    add("cuward", make_cuward, loads[2]);
-    const std::vector<Measured> results = medians(contenders);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      std::printf("| %s | %s | %zu | %.0f | %.2f | %.3f | %.0f |\n",
-                  log_uniform ? "log-uniform" : "uniform", names[i], contenders[i].second->live,
-                  results[i].nanoseconds, results[i].nanoseconds / results[0].nanoseconds,
-                  results[i].tightness, results[i].host_bytes);
-    }
+  for (const bool log_uniform : {false, true}) compare(log_uniform, steps);
+  std::printf("\n| Records of 64 bytes | ns for one random load |\n|---|---|\n");
+  for (const Bytes live : {10'000, 100'000, 1'000'000}) {
+    std::printf("| %zu | %.0f |\n", live, nanoseconds_per_load(64 * live));
   }
 }
