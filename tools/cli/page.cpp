@@ -126,14 +126,15 @@ std::string overview_html(const Records& records) {
   const auto tile = [](const std::string& value, const char* label, bool alarm = false) {
     return element("div", alarm ? "tile alarm" : "tile", element("b", "", value) + label);
   };
-  std::string html =
-      element("div", "tiles",
-              tile(grouped(total.findings), "findings", total.findings != 0) +
-                  tile(grouped(records.processes()), "processes") +
-                  tile(grouped(total.checked), "blocks checked") +
-                  tile(grouped(total.unverified), "unverified", total.unverified != 0) +
-                  tile(grouped(total.unguarded), "unguarded") +
-                  tile(size_text(total.peak_bytes), "peak in use"));
+  std::string html = element(
+      "div", "tiles",
+      tile(grouped(total.findings), total.findings == 1 ? "finding" : "findings",
+           total.findings != 0) +
+          tile(grouped(records.processes()), records.processes() == 1 ? "process" : "processes") +
+          tile(grouped(total.checked), "checked") +
+          tile(grouped(total.unverified), "unverified", total.unverified != 0) +
+          tile(grouped(total.unguarded), "unguarded") +
+          tile(size_text(total.peak_bytes), "peak in use"));
   const std::string text = records.total_text();
   html += element("p", "", escaped(trimmed(replaced(text.substr(text.find('\n')), "\n", " "))));
   for (const std::string& note : records.notes) html += element("p", "", escaped(note));
@@ -152,8 +153,9 @@ std::string element(const std::string& tag, const std::string& style, const std:
          tag + ">";
 }
 
-std::string stack_html(const Stack& stack) {
-  const Frame* principal = principal_frame(stack);
+std::string stack_html(const Stack& stack, std::size_t passed_over) {
+  const Stack rest(stack.begin() + (passed_over < stack.size() ? passed_over : 0), stack.end());
+  const Frame* principal = principal_frame(rest);
   if (principal == nullptr) return "no stack";
   std::string lines;
   for (const Frame& frame : stack)

@@ -14,7 +14,8 @@ std::string trace_html(TraceReader& trace, Symbolizer& symbolizer);
 // Everything that comes from a report goes through this.
 std::string escaped(std::string_view text);
 std::string element(const std::string& tag, const std::string& style, const std::string& content);
-std::string stack_html(const Stack& stack);
+// Folded to one line, which is not taken from the first `passed_over` frames.
+std::string stack_html(const Stack& stack, std::size_t passed_over = 0);
 std::string svg_rect(double x, double y, double width, double height, const std::string& style);
 std::string svg_text(double x, double y, const std::string& style, const std::string& text);
 

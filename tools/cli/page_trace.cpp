@@ -158,6 +158,26 @@ std::string map_svg(const RecordedState& state, const RankedSites& sites) {
          (hidden != 0 ? element("p", "", "and " + counted(hidden, "smaller region")) : "");
 }
 
+// Programs allocate through a wrapper, so a site is named by where it parts from the others.
+std::string sites_html(const RankedSites& sites) {
+  const auto is_same = [](const Frame& a, const Frame& b) {
+    return a.function == b.function && frame_location(a) == frame_location(b);
+  };
+  std::string rows;
+  for (const auto& [id, site] : sites) {
+    std::size_t shared = 0;
+    for (const auto& [other_id, other] : sites) {
+      const auto parting = std::ranges::mismatch(site.stack, other.stack, is_same).in1;
+      if (other_id != id) shared = std::max<std::size_t>(shared, parting - site.stack.begin());
+    }
+    const std::string held = element("span", "swatch " + colour_of(sites, id), "") +
+                             size_text(site.bytes) + " in " + counted(site.blocks, "block");
+    rows += element("tr", "",
+                    element("td", "", held) + element("td", "", stack_html(site.stack, shared)));
+  }
+  return element("table", "", rows);
+}
+
 }  // namespace
 
 std::string trace_html(TraceReader& trace, Symbolizer& symbolizer) {
@@ -166,17 +186,8 @@ std::string trace_html(TraceReader& trace, Symbolizer& symbolizer) {
   std::string html;
   for (const auto& [device, history] : histories) {
     if (history.moment.event == 0) continue;
-    const RankedSites sites = top_sites(history.at_moment);
-    std::string rows;
-    for (const auto& [id, site] : sites) {
-      Stack stack = trace.stacks[id];
-      symbolizer.resolve(stack);
-      rows += element("tr", "",
-                      element("td", "",
-                              element("span", "swatch " + colour_of(sites, id), "") +
-                                  size_text(site.bytes) + " in " + counted(site.blocks, "block")) +
-                          element("td", "", stack_html(stack)));
-    }
+    RankedSites sites = top_sites(history.at_moment);
+    for (auto& [id, site] : sites) symbolizer.resolve(site.stack = trace.stacks[id]);
     const auto refused = history.moment.refused;
     html += element("section", "",
                     element("h2", "", "Memory on device " + std::to_string(device)) +
@@ -188,7 +199,7 @@ std::string trace_html(TraceReader& trace, Symbolizer& symbolizer) {
                                 refused ? "Regions when " + size_text(*refused) + " was refused"
                                         : "Regions at the peak") +
                         map_svg(history.at_moment, sites) +
-                        element("h3", "", "Sites that hold most") + element("table", "", rows));
+                        element("h3", "", "Sites that hold most") + sites_html(sites));
   }
   return html;
 }
