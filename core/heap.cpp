@@ -184,6 +184,7 @@ void Heap::recycle(Block& block) {
   map_.set_state(block, BlockState::parked);
   if (sweeping_ || stalled()) {
     limbo_.push_back(&block);
+    if (limbo_.size() >= kLongLimbo) limbo_is_long_ = true;
   } else if (block.armed && !options_.pool.direct) {
     cache_.offer(block, layout().chunk_size(block.size), [&](Block& b) { return_to_pool(b); });
   } else {
@@ -210,10 +211,14 @@ bool Heap::recover(Lock& lock) {
 }
 
 void Heap::drain_limbo() {
+  limbo_is_long_ = false;
   for (Block* block : std::exchange(limbo_, {})) recycle(*block);
 }
 
-void Heap::trim() { pool_->trim(); }
+void Heap::trim() {
+  if (limbo_is_long_) const std::lock_guard wait_for_sweep(sweep_mutex_);
+  pool_->trim();
+}
 
 void Heap::reclaim() {
   {
@@ -234,6 +239,7 @@ void Heap::forget() {
   batch_.clear();
   quarantine_.clear();
   limbo_.clear();
+  limbo_is_long_ = false;
   batch_bytes_ = quarantine_bytes_ = 0;
   settled_runs_ = failed_runs_.load();
   table_.reset();

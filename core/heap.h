@@ -42,6 +42,7 @@ struct Lookup {
 class Heap final : private Upstream {
  public:
   static constexpr std::size_t kBatchSize = 64;
+  static constexpr std::size_t kLongLimbo = 256;
 
   Heap(Device& device, IncidentSink& sink, const HeapOptions& options);
 
@@ -55,7 +56,8 @@ class Heap final : private Upstream {
   void finish_free(std::span<const DeviceAddress> addresses);
 
   // These two release regions, which waits for the device. reclaim() first empties the batch, the
-  // quarantine and the cache.
+  // quarantine and the cache. trim() also waits for a sweep that keeps many freed blocks from
+  // reuse, or the pool would grow for as long as the sweeping thread is not scheduled.
   void trim();
   void reclaim();
 
@@ -130,6 +132,7 @@ class Heap final : private Upstream {
   // Chunks wait here, neither reused nor released, while a sweep may read them or late device work
   // may write them.
   Blocks limbo_;
+  std::atomic<bool> limbo_is_long_{false};
   bool sweeping_ = false;
   std::atomic<std::uint64_t> failed_runs_{0};
   std::atomic<std::uint64_t> settled_runs_{0};

@@ -1,5 +1,6 @@
 #include <random>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "tests/catch.h"
@@ -124,6 +125,28 @@ TEST_CASE("blocks freed during a sweep are neither reused nor released") {
   CHECK(bench.device.regions.size() == 2);
   bench.heap.reclaim();
   CHECK(bench.device.regions.size() == 1);
+}
+
+TEST_CASE("frees wait for a slow sweep before many blocks pile up") {
+  Bench bench;
+  bench.allocate(100);
+  std::atomic<std::size_t> freed = 0;
+  std::jthread other;
+  bench.device.during_sweep = [&] {
+    other = std::jthread([&] {
+      while (freed < 4 * Heap::kLongLimbo) {
+        bench.free(bench.allocate(100));
+        ++freed;
+        bench.heap.trim();
+      }
+    });
+    while (freed < Heap::kLongLimbo) std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    CHECK(freed == Heap::kLongLimbo);
+  };
+  CHECK(bench.heap.sweep(FoundAt::sync));
+  other.join();
+  CHECK(freed == 4 * Heap::kLongLimbo);
 }
 
 TEST_CASE("a guard that cannot be read is neither reported nor counted as checked") {
