@@ -10,7 +10,7 @@
 
 namespace {
 
-using Dlsym = void* (*)(void*, const char*);
+using Dlsym = void* (*)(void*, const char*) noexcept;
 
 Dlsym plain_dlsym() {
   void* found = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
@@ -31,7 +31,7 @@ bool crashes_under_lock;
 
 extern "C" {
 
-// Compiled with optimisation, so this is a jump.
+// With optimisation and a noexcept callee this is a jump, so RTLD_NEXT keeps its caller.
 void* dlsym(void* handle, const char* name) noexcept {
   return reinterpret_cast<Dlsym>(plain_dlsym()(RTLD_NEXT, "dlsym"))(handle, name);
 }
